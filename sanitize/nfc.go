@@ -1,0 +1,89 @@
+package sanitize
+
+import (
+	"strings"
+	"sync"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	bands = band1 | band2 | band3 | band4
+	// attaches are the characters that NFC may move, or merge into earlier
+	// ones. Any other character starts a segment that normalizes by itself.
+	attaches = bands | nfcMaybe
+)
+
+// settled reports whether NFC is sure to leave cur alone after prev. It lets
+// through only marks in rising order, so never more than five in a row.
+func settled(prev, cur props) bool {
+	switch {
+	case cur&nfcNo != 0:
+		return false
+	case cur&nfcMaybe != 0:
+		return prev&(attaches|nfcBase) == 0
+	}
+	return cur&bands == 0 || cur&bands > prev&bands
+}
+
+// iterators spares clean text an allocation: a norm.Iter always escapes.
+var iterators = sync.Pool{New: func() any { return new(norm.Iter) }}
+
+// normalize returns valid UTF-8 in NFC. It gives norm only the segments that
+// are not settled.
+func normalize(s string) string {
+	var b strings.Builder
+	var prev props
+	start, done := 0, 0
+	for i := 0; i < len(s); {
+		p, n := first(s[i:])
+		if p&(attaches|nfcNo) == 0 {
+			start = i
+		}
+		if settled(prev, p) {
+			prev = p
+			i += n
+			continue
+		}
+		for p&(attaches|nfcNo) != 0 {
+			i += n
+			p, n = first(s[i:])
+		}
+		var buf [256]byte
+		if out := appendNFC(buf[:0], s[start:i]); string(out) != s[start:i] {
+			if done == 0 {
+				b.Grow(len(s))
+			}
+			b.WriteString(s[done:start])
+			b.Write(out)
+			done = i
+		}
+	}
+	if done == 0 {
+		return s
+	}
+	b.WriteString(s[done:])
+	return b.String()
+}
+
+// appendNFC appends s in NFC, without the marks before which norm would insert
+// U+034F.
+func appendNFC(out []byte, s string) []byte {
+	it := iterators.Get().(*norm.Iter)
+	for s != "" {
+		n := norm.NFC.NextBoundaryInString(s, true)
+		for it.InitString(norm.NFC, s[:n]); !it.Done(); {
+			out = append(out, it.Next()...)
+		}
+		for s = s[n:]; s != ""; {
+			p := norm.NFC.PropertiesString(s)
+			if p.BoundaryBefore() {
+				break
+			}
+			s = s[p.Size():]
+		}
+	}
+	it.InitString(norm.NFC, "")
+	iterators.Put(it)
+	return out
+}
