@@ -1,9 +1,6 @@
 package sanitize
 
-import (
-	"strconv"
-	"strings"
-)
+import "strconv"
 
 // A Finding is one stretch of text that [Mark] replaces.
 type Finding struct {
@@ -60,55 +57,91 @@ func (c Class) String() string {
 // Find lists the stretches of s that [Mark] replaces, in order. It returns nil
 // if Mark leaves s as it is.
 func Find(s string) []Finding {
-	var found []Finding
-	for f := next(s, 0); f.Class != 0; f = next(s, f.end()) {
-		found = append(found, f)
+	sc := newScanner(s, &marking)
+	ahead, n := sc, 0
+	for ahead.next() {
+		n++
+	}
+	if n == 0 {
+		return nil
+	}
+	found := make([]Finding, 0, n)
+	for sc.next() {
+		found = append(found, sc.finding())
 	}
 	return found
 }
 
-func (f Finding) end() int { return f.Offset + len(f.Text) }
-
 const bom = "\uFEFF"
 
-// next returns the first finding at or after s[i], or the zero Finding.
-func next(s string, i int) Finding {
-	if i == 0 && strings.HasPrefix(s, bom) {
-		i = len(bom)
+// A scanner walks a string, and passes over what its automaton vouches for.
+type scanner struct {
+	s    string
+	fast *automaton
+	slow int // the automaton is not asked again before this offset
+	rtl  rtlSearch
+
+	// The latest finding is s[start:end].
+	start, end int
+	class      Class
+}
+
+func newScanner(s string, fast *automaton) scanner { return scanner{s: s, fast: fast} }
+
+// skip returns the offset of the next character, from s[i] on, that needs a
+// closer look.
+func (sc *scanner) skip(i int) int {
+	if i >= sc.slow {
+		i, sc.slow = sc.fast.skip(sc.s, i)
 	}
-	for i < len(s) {
+	return i
+}
+
+func (sc *scanner) text() string { return sc.s[sc.start:sc.end] }
+
+func (sc *scanner) finding() Finding { return Finding{sc.start, sc.text(), sc.class} }
+
+// next moves to the next finding, and reports whether there is one.
+func (sc *scanner) next() bool {
+	s := sc.s
+	for i := sc.skip(sc.end); i < len(s); i = sc.skip(i) {
 		p, n := first(s[i:])
 		switch {
 		case p&invisible != 0:
-			if k := kept(s, i, n, p); k > 0 {
+			if k := sc.kept(i, n, p); k > 0 {
 				n = k
-				break
+			} else if i > 0 || s[:n] != bom {
+				sc.readRun(i, n, p)
+				return true
 			}
-			return hiddenRun(s, i, n, p)
 		case p == malformed:
 			end := i
 			for ; p == malformed; p, _ = first(s[end:]) {
 				end++
 			}
-			return Finding{i, s[i:end], InvalidUTF8}
+			sc.start, sc.end, sc.class = i, end, InvalidUTF8
+			return true
 		case p&bracket != 0:
 			if _, size := readMarker(s[i:]); size > 0 {
-				return Finding{i, s[i : i+n], LookAlike}
+				sc.start, sc.end, sc.class = i, i+n, LookAlike
+				return true
 			}
 		}
 		i += n
 	}
-	return Finding{}
+	return false
 }
 
-// hiddenRun returns the run that starts with the hidden character at s[start].
-func hiddenRun(s string, start, n int, p props) Finding {
+// readRun makes a finding of the run that starts with the hidden character at
+// s[start].
+func (sc *scanner) readRun(start, n int, p props) {
 	var t tally
 	for end := start; ; {
 		t.add(p)
 		end += n
-		if p, n = first(s[end:]); p&invisible == 0 || kept(s, end, n, p) > 0 {
-			return Finding{start, s[start:end], t.class()}
+		if p, n = first(sc.s[end:]); p&invisible == 0 || sc.kept(end, n, p) > 0 {
+			sc.start, sc.end, sc.class = start, end, t.class()
+			return
 		}
 	}
 }

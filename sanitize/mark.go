@@ -28,19 +28,19 @@ const (
 // For valid UTF-8, [Restore] gives s back, or an error if Mark wrote a
 // placeholder. Mark a text once only: marking it again marks its markers.
 func Mark(s string) string {
-	f := next(s, 0)
-	if f.Class == 0 {
+	sc := newScanner(s, &marking)
+	if !sc.next() {
 		return s
 	}
 	var b strings.Builder
-	b.Grow(len(s) + growth(f) + len(s)/16 + 32)
+	b.Grow(len(s) + growth(sc.finding()) + len(s)/16 + 32)
 	done, measured := 0, false
-	for ; f.Class != 0; f = next(s, done) {
+	for more := true; more; more = sc.next() {
 		// If the guess above falls short, measure the rest and grow only once more.
-		if !measured && b.Cap()-b.Len() < len(s)-done+growth(f) {
-			size := b.Len() + len(s) - done
-			for g := f; g.Class != 0; g = next(s, g.end()) {
-				size += growth(g)
+		if !measured && b.Cap()-b.Len() < len(s)-done+growth(sc.finding()) {
+			size := b.Len() + len(s) - done + growth(sc.finding())
+			for ahead := sc; ahead.next(); {
+				size += growth(ahead.finding())
 			}
 			marked := b.String()
 			b.Reset()
@@ -48,9 +48,9 @@ func Mark(s string) string {
 			b.WriteString(marked)
 			measured = true
 		}
-		b.WriteString(s[done:f.Offset])
-		writeMarker(&b, f)
-		done = f.end()
+		b.WriteString(s[done:sc.start])
+		writeMarker(&b, sc.finding())
+		done = sc.end
 	}
 	b.WriteString(s[done:])
 	return b.String()

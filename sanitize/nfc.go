@@ -33,23 +33,26 @@ var iterators = sync.Pool{New: func() any { return new(norm.Iter) }}
 // are not settled.
 func normalize(s string) string {
 	var b strings.Builder
-	var prev props
-	start, done := 0, 0
-	for i := 0; i < len(s); {
+	var buf [256]byte
+	sc := newScanner(s, &prose)
+	done := 0
+	for i := sc.skip(0); i < len(s); i = sc.skip(i) {
 		p, n := first(s[i:])
 		if p&(attaches|nfcNo) == 0 {
-			start = i
-		}
-		if settled(prev, p) {
-			prev = p
 			i += n
 			continue
 		}
-		for p&(attaches|nfcNo) != 0 {
+		if prev, _ := last(s[:i]); settled(prev, p) {
 			i += n
-			p, n = first(s[i:])
+			continue
 		}
-		var buf [256]byte
+		start := i
+		for q := p; start > 0 && q&(attaches|nfcNo) != 0; start -= n {
+			q, n = last(s[:start])
+		}
+		for p, n = first(s[i:]); p&(attaches|nfcNo) != 0; p, n = first(s[i:]) {
+			i += n
+		}
 		if out := appendNFC(buf[:0], s[start:i]); string(out) != s[start:i] {
 			if done == 0 {
 				b.Grow(len(s))

@@ -90,14 +90,14 @@ var (
 )
 
 func init() {
-	kindOf := map[props]uint8{}
+	numbered := map[props]uint8{}
 	seen := map[[blockSize]uint8]uint16{}
 	var block [blockSize]uint8
 	for i, run := range propRuns {
-		kind, ok := kindOf[run.props]
+		kind, ok := numbered[run.props]
 		if !ok {
 			kind = uint8(len(kinds))
-			kindOf[run.props] = kind
+			numbered[run.props] = kind
 			kinds = append(kinds, run.props)
 		}
 		end := rune(utf8.MaxRune + 1)
@@ -124,9 +124,9 @@ func init() {
 	}
 }
 
-func propsOf(r rune) props {
-	return kinds[blocks[blockOf[uint32(r)/blockSize]][uint32(r)%blockSize]]
-}
+func kindOf(r rune) uint8 { return blocks[blockOf[uint32(r)/blockSize]][uint32(r)%blockSize] }
+
+func propsOf(r rune) props { return kinds[kindOf(r)] }
 
 // first returns the properties and size of the first character of s. The empty
 // string has neither.
@@ -143,4 +143,14 @@ func first(s string) (props, int) {
 func last(s string) (props, int) {
 	r, n := utf8.DecodeLastRuneInString(s)
 	return propsOf(r), n
+}
+
+// charStart backs up from s[i] to the byte that starts its character.
+func charStart(s string, i int) int {
+	for j := i; j >= 0 && j > i-utf8.UTFMax; j-- {
+		if utf8.RuneStart(s[j]) {
+			return j
+		}
+	}
+	return i
 }

@@ -99,13 +99,13 @@ func writeRestored(b *strings.Builder, body string, chain *tally) error {
 func joinsPayload(s, restored string) bool {
 	read, written := 0, 0 // corresponding offsets in s and restored
 	at, body, size := nextMarker(s, 0)
-	for f := next(restored, 0); f.Class != 0; f = next(restored, f.end()) {
-		if f.Class != Payload {
+	for sc := newScanner(restored, &marking); sc.next(); {
+		if sc.class != Payload {
 			continue
 		}
-		for size > 0 && written+at-read < f.end() {
+		for size > 0 && written+at-read < sc.end {
 			written += at - read + restoredSize(body)
-			if written > f.Offset {
+			if written > sc.start {
 				return true
 			}
 			read = at + size

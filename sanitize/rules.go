@@ -62,14 +62,14 @@ func previous(s string) props {
 
 // kept returns how many bytes are kept at s[i], where there is an invisible
 // character of n bytes with the properties p. Zero means that it is hidden.
-func kept(s string, i, n int, p props) int {
+func (sc *scanner) kept(i, n int, p props) int {
 	switch {
 	case p&contextual != 0:
-		if fitsNeighbours(s, i, n, p) && (p&bidiMark == 0 || nearRightToLeft(s, i, n)) {
+		if fitsNeighbours(sc.s, i, n, p) && (p&bidiMark == 0 || sc.rtl.near(sc.s, i)) {
 			return n
 		}
 	case p&plane14 != 0:
-		return flagTags(s, i)
+		return flagTags(sc.s, i)
 	}
 	return 0
 }
@@ -124,25 +124,47 @@ func flagTags(s string, i int) int {
 // directional mark that it justifies.
 const bidiReach = 16
 
-// nearRightToLeft reports whether a right-to-left letter is within reach of the
-// n bytes at s[i], with no barrier between them.
-func nearRightToLeft(s string, i, n int) bool {
-	for j, left := i, bidiReach; j > 0 && left > 0; left-- {
-		p, size := last(s[:j])
-		if j -= size; p&rtlLetter != 0 {
-			return true
-		} else if barrier(s, j, size, p) {
-			break
-		}
+// An rtlSearch looks for right-to-left letters around the directional marks of
+// one string, in order. It remembers where it has been, so that a crowd of
+// marks costs no more than one pass.
+type rtlSearch struct {
+	behind int // the text before this offset has been read
+	reach  int // characters from behind on that an earlier letter reaches
+	ahead  int // no letter or barrier lies between behind and this offset
+	gap    int // characters from behind to ahead
+}
+
+// near reports whether a right-to-left letter is within reach of the mark at
+// s[i], with no barrier between them.
+func (r *rtlSearch) near(s string, i int) bool {
+	if from := i - (bidiReach+1)*utf8.UTFMax; from > r.behind {
+		from = charStart(s, from)
+		*r = rtlSearch{behind: from, ahead: from}
 	}
-	for j, left := i+n, bidiReach; j < len(s) && left > 0; left-- {
-		p, size := first(s[j:])
+	for r.behind < i {
+		p, n := first(s[r.behind:])
+		switch r.reach--; {
+		case r.gap > 0:
+			r.gap--
+		case p&rtlLetter != 0:
+			r.reach = bidiReach
+		case r.reach > 0 && barrier(s, r.behind, n, p):
+			r.reach = 0
+		}
+		r.behind += n
+	}
+	if r.reach > 0 {
+		return true
+	}
+	for r.ahead = max(r.ahead, i); r.gap <= bidiReach && r.ahead < len(s); r.gap++ {
+		p, n := first(s[r.ahead:])
 		if p&rtlLetter != 0 {
 			return true
-		} else if barrier(s, j, size, p) {
+		}
+		if r.gap > 0 && barrier(s, r.ahead, n, p) {
 			break
 		}
-		j += size
+		r.ahead += n
 	}
 	return false
 }

@@ -1534,8 +1534,6 @@ var propRuns = [...]propRun{
 	{0x3001, 0},
 	{0x3005, ltrLetter},
 	{0x3007, 0},
-	{0x3008, unspaced},
-	{0x300C, 0},
 	{0x302A, mark | band3},
 	{0x302B, mark | band4},
 	{0x3030, pictograph},

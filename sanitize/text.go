@@ -18,31 +18,43 @@ import (
 // markers and placeholders as they are, and removal can assemble one, so mark
 // its result if that may ever reach [Restore].
 func Text(s string) string {
+	t, unsettled := strip(s, true)
+	if !unsettled && t == s {
+		return s
+	}
 	// Removing and composing can take away the context that kept a character.
 	for range maxRounds {
-		t := normalize(strip(s, true))
-		if t == s {
+		normal := normalize(t)
+		if normal == s {
 			return s
 		}
-		s = t
+		if t, _ = strip(normal, true); t == normal {
+			return t
+		}
 	}
-	return normalize(strip(s, false))
+	t, _ = strip(t, false)
+	return normalize(t)
 }
 
 // maxRounds bounds the work on text that is built so that each removal causes
 // another. Such text loses all its invisible characters instead.
-const maxRounds = 4
+const maxRounds = 3
 
-// strip does all that Text does but normalize. It applies the context rules
-// only if keep is set.
-func strip(s string, keep bool) string {
+// strip does all that Text does but normalize, and reports whether s may be in
+// need of that too. It applies the context rules only if keep is set.
+func strip(s string, keep bool) (_ string, unsettled bool) {
 	var b strings.Builder
+	sc := newScanner(s, &prose)
+	if !keep {
+		sc.slow = len(s) + 1 // the automaton has the rules built in
+	}
 	done := 0
-	for i := 0; i < len(s); {
+	for i := sc.skip(0); i < len(s); i = sc.skip(i) {
 		p, n := first(s[i:])
 		with := ""
 		switch {
 		case p&(invisible|oddSpace|malformed) == 0:
+			unsettled = unsettled || p&(attaches|nfcNo) != 0
 			i += n
 			continue
 		case p == malformed:
@@ -56,7 +68,7 @@ func strip(s string, keep bool) string {
 		case p&control != 0:
 			n = max(n, escapeSize(s[i:]))
 		case keep:
-			if k := kept(s, i, n, p); k > 0 {
+			if k := sc.kept(i, n, p); k > 0 {
 				i += k
 				continue
 			}
@@ -70,10 +82,10 @@ func strip(s string, keep bool) string {
 		done = i
 	}
 	if done == 0 {
-		return s
+		return s, unsettled
 	}
 	b.WriteString(s[done:])
-	return b.String()
+	return b.String(), unsettled
 }
 
 // repairedSize returns the size of s with U+FFFD for each malformed byte.

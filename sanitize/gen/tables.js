@@ -50,12 +50,15 @@ const invisible = and(
   not(await binary('Prepended_Concatenation_Mark')),
 );
 
-// The characters of some scripts, with those that they share, such as Arabic
-// vowel signs. What Latin also uses is left out: it would make context for
-// hidden characters in English text.
+// The characters of some scripts, with the letters and marks that they share,
+// such as Arabic vowel signs. What Latin also uses is left out: it would make
+// context for hidden characters in English text.
 const latin = await property('Script_Extensions', 'Latin');
 const writtenIn = async (...scripts) =>
-  or(await property('Script', ...scripts), and(await property('Script_Extensions', ...scripts), not(latin)));
+  or(
+    await property('Script', ...scripts),
+    and(letterOrMark, await property('Script_Extensions', ...scripts), not(latin)),
+  );
 
 const joinsOrVirama = members(
   or(
@@ -191,4 +194,3 @@ ${rows.join('\n')}
 }
 `,
 );
-console.log(`${runs.length} runs, ${selectors.size} variation bases; joining scripts: ${joiningScripts.join(' ')}`);
