@@ -3,6 +3,21 @@ module github.com/mcpcordon/mcpcordon/examples
 go 1.26.0
 
 require (
+	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/mcpcordon/mcpcordon v0.1.0
-	github.com/mcpcordon/mcpcordon/contrib v0.1.0
+	github.com/stretchr/testify v1.12.1
+)
+
+require (
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/google/jsonschema-go v0.4.3 // indirect
+	github.com/segmentio/asm v1.1.3 // indirect
+	github.com/segmentio/encoding v0.5.4 // indirect
+	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	golang.org/x/oauth2 v0.35.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.41.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	golang.org/x/time v0.15.0 // indirect
 )

@@ -1,0 +1,133 @@
+package confirm
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpcordon/mcpcordon/taint"
+)
+
+// An Approver gets a person's answer outside the client. It must be safe for
+// concurrent use. An error refuses the call.
+type Approver interface {
+	// Begin opens a request and returns the link at which a person answers it.
+	// While one with the same ID is open, it returns that one's link. The agent
+	// sees the link, so the link alone must grant nothing.
+	Begin(ctx context.Context, request Request) (link string, err error)
+	// Take returns the answer to the open request with this ID, and closes the
+	// request if there is one. Of any number of calls, at most one gets Granted.
+	Take(ctx context.Context, id string) (Answer, error)
+}
+
+// A Request is a call that waits for a person. Its text is ready to show: hidden
+// characters are marked, and whatever was shortened says so. It is still others'
+// text, and must be escaped for a page.
+type Request struct {
+	// ID is a digest of the principal, tool, exact arguments and previewed state.
+	// The agent can compute it.
+	ID   string `json:"id"`
+	Tool string `json:"tool"`
+	// Arguments has a line for each argument: its name and value, as JSON.
+	Arguments string `json:"arguments"`
+	Preview   string `json:"preview,omitempty"`
+	// Caller names the principal, exactly, whose approval is needed.
+	Caller  taint.Status `json:"caller"`
+	Expires time.Time    `json:"expires"`
+}
+
+// An Answer is the state of a [Request].
+type Answer int
+
+// The answers.
+const (
+	Unanswered Answer = iota // also for an unknown or expired request
+	Denied
+	Granted
+)
+
+const (
+	// linkWait is how long a call is held after its link was opened. It is below
+	// the minute after which many clients give up on a request.
+	linkWait = 45 * time.Second
+	linkPoll = 250 * time.Millisecond
+)
+
+var errUnanswered = errors.New("unanswered")
+
+// askOutside returns nil once the Approver has a yes for q.
+func (a *attempt) askOutside(ctx context.Context, q question, clientOpensLinks bool) error {
+	if err := a.take(ctx, q); !errors.Is(err, errUnanswered) {
+		return err
+	}
+	caller := a.status
+	caller.Latest.Source = show(caller.Latest.Source, valueLimit)
+	link, err := a.opts.Approver.Begin(ctx, Request{
+		ID: q.id, Tool: show(a.params.Name, valueLimit), Arguments: a.arguments(pageLimit), Preview: show(q.preview.Text, pageLimit),
+		Caller: caller, Expires: time.Now().Add(a.opts.TTL),
+	})
+	if err != nil {
+		return storeFailed(err)
+	}
+	repeat := notRun("awaiting_approval", "it needs a person's approval. Give the user this link, "+
+		"and once they have approved, repeat the call with the same arguments: "+link)
+	if !clientOpensLinks {
+		a.state.Audit(ctx, slog.LevelInfo, "prompt", a.facts()...)
+		return repeat
+	}
+
+	params := &mcp.ElicitParams{Mode: "url", URL: link, Message: "Open this page to approve or deny a call to the tool " + quote(a.params.Name) + "."}
+	if !a.multiRound() {
+		params.ElicitationID = rand.Text()
+	}
+	if a.openedQ != q.id {
+		if err := a.elicit(ctx, q, params); err != nil {
+			return err
+		}
+	}
+	if err = a.await(ctx, q); errors.Is(err, errUnanswered) {
+		return repeat
+	}
+	if params.ElicitationID != "" { // a courtesy, which lets the client close its dialog
+		_ = a.req.Session.NotifyElicitationComplete(ctx, &mcp.ElicitationCompleteParams{ElicitationID: params.ElicitationID})
+	}
+	return err
+}
+
+// await polls, since the answer may be given at another replica.
+func (a *attempt) await(ctx context.Context, q question) error {
+	defer a.waiting.Add(-1)
+	if a.waiting.Add(1) > maxWaiting {
+		return errUnanswered
+	}
+	timeout := time.After(min(linkWait, a.opts.TTL))
+	for {
+		if err := a.take(ctx, q); !errors.Is(err, errUnanswered) {
+			return err
+		}
+		select {
+		case <-time.After(linkPoll):
+		case <-timeout:
+			return errUnanswered
+		case <-ctx.Done():
+			return errUnanswered
+		}
+	}
+}
+
+func (a *attempt) take(ctx context.Context, q question) error {
+	answer, err := a.opts.Approver.Take(ctx, q.id)
+	switch {
+	case err != nil:
+		return storeFailed(err)
+	case answer == Granted:
+		return a.answered(ctx, nil)
+	case answer == Denied:
+		return a.answered(ctx, errDeclined)
+	}
+	return errUnanswered
+}

@@ -1,0 +1,157 @@
+package confirm
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpcordon/mcpcordon/internal/jsonwalk"
+)
+
+// prepare settles the arguments, so that the rule, the person and the handler
+// all see the same ones. The SDK matches names exactly and applies defaults for
+// a typed handler; a raw handler gets no defaults, and encoding/json ignores
+// letter case. So the defaults are written in, and unclear names are refused.
+func (a *attempt) prepare() error {
+	if a.canonical != "" {
+		return nil
+	}
+	text := string(a.params.Arguments)
+	if first := jsonwalk.First(text); first == 0 || first == 'n' {
+		text = "{}"
+	}
+	object, ok := jsonwalk.ParseObject(text)
+	if _, err := jsonwalk.Canonical(text); !ok || err != nil {
+		return errNotObject
+	}
+	schema := a.inputSchema()
+	a.known = slices.Collect(maps.Keys(schema.Properties))
+	if name := a.rule.Declared; name != "" {
+		a.declared = object.Get(name) == "true" // before defaults, which are no decision
+		if schema.Properties[name] == nil && object.Delete(name) {
+			text = object.String()
+		}
+	}
+
+	var values map[string]any
+	if err := decode([]byte(text), &values); err != nil {
+		return errNotObject
+	}
+	if (a.rule.EffectFor != nil || a.rule.Preview != nil) && unclearNames(values, schema) {
+		return errNameCase
+	}
+	text, err := withDefaults(text, values, schema)
+	if err != nil {
+		return err
+	}
+	a.params.Arguments = json.RawMessage(text)
+	a.canonical, err = jsonwalk.Canonical(text)
+	return err
+}
+
+// inputSchema returns the tool's schema as the SDK reads it. One that the SDK
+// cannot read belongs to a raw handler, and counts as empty.
+func (a *attempt) inputSchema() *jsonschema.Schema {
+	if a.tool == nil {
+		return &jsonschema.Schema{}
+	}
+	if schema, ok := a.tool.InputSchema.(*jsonschema.Schema); ok && schema != nil {
+		return schema
+	}
+	var schema jsonschema.Schema
+	if doc, err := jsonwalk.Marshal(a.tool.InputSchema); err != nil || json.Unmarshal([]byte(doc), &schema) != nil {
+		return &jsonschema.Schema{}
+	}
+	return &schema
+}
+
+// withDefaults returns text, which decodes to values, with defaults written in.
+func withDefaults(text string, values map[string]any, schema *jsonschema.Schema) (string, error) {
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return text, nil // the SDK accepts such a schema only for a raw handler
+	}
+	before := count(values)
+	if err := resolved.ApplyDefaults(&values); err != nil {
+		return "", fmt.Errorf("applying schema defaults: %w", err)
+	}
+	if count(values) == before {
+		return text, nil
+	}
+	return jsonwalk.Marshal(values)
+}
+
+// count returns the number of members in value and in the objects nested in it.
+func count(value any) int {
+	object, _ := value.(map[string]any)
+	n := len(object)
+	for _, member := range object {
+		n += count(member)
+	}
+	return n
+}
+
+// unclearNames reports whether a decoder that ignores letter case would read
+// value differently. The keys of a map, as opposed to a struct, may differ by case.
+func unclearNames(value any, schema *jsonschema.Schema) bool {
+	if schema == nil {
+		schema = &jsonschema.Schema{}
+	}
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items) })
+	case map[string]any:
+		fold := func(name string) string { return strings.ToUpper(strings.ToLower(name)) }
+		isMap := schema.Properties == nil && schema.AdditionalProperties != nil
+		seen := map[string]bool{}
+		for name := range schema.Properties {
+			seen[fold(name)] = true
+		}
+		for name, member := range value {
+			child := schema.Properties[name]
+			if child == nil {
+				if seen[fold(name)] && !isMap {
+					return true
+				}
+				seen[fold(name)], child = true, schema.AdditionalProperties
+			}
+			if unclearNames(member, child) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Decode stores the arguments in the value that v points to, as encoding/json
+// does, with numbers of unknown type as [json.Number]. It fails if an argument
+// matches a field of v only when letter case is ignored.
+func (c Call) Decode(v any) error {
+	if err := decode(c.Arguments, v); err != nil {
+		return fmt.Errorf("invalid arguments: %w", err)
+	}
+	fields, err := jsonschema.ForType(reflect.TypeOf(v).Elem(), &jsonschema.ForOptions{IgnoreInvalidTypes: true})
+	if err != nil {
+		return fmt.Errorf("confirm: decode into a struct with only the fields that the rule needs: %w", err)
+	}
+	var values any
+	if err := decode(c.Arguments, &values); err != nil {
+		return fmt.Errorf("invalid arguments: %w", err)
+	}
+	if unclearNames(values, fields) {
+		return errNameCase
+	}
+	return nil
+}
+
+func decode(data []byte, v any) error {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	return dec.Decode(v)
+}

@@ -1,0 +1,65 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const maxPages = 100_000
+
+type lookupKey struct{}
+
+// IsLookup reports whether req is the listing that Tool asked for, which needs
+// the server's own definitions and none of the library's additions.
+func IsLookup(ctx context.Context, req mcp.Request) bool {
+	return ctx.Value(lookupKey{}) == req
+}
+
+// Tool returns the definition of the tool that req calls, or nil if the caller
+// cannot list it. The SDK tells middleware nothing when tools change, so each
+// call lists them once, with the caller's own credentials.
+func (s *State) Tool(ctx context.Context, next mcp.MethodHandler, req *mcp.CallToolRequest) (*mcp.Tool, error) {
+	if s.lookedUp {
+		return s.tool, nil
+	}
+	cursor := ""
+	for range maxPages {
+		list := &mcp.ListToolsRequest{
+			Session: req.Session, Extra: req.Extra, ID: req.ID,
+			Params: &mcp.ListToolsParams{Meta: maps.Clone(req.Params.Meta), Cursor: cursor},
+		}
+		res, err := next(context.WithValue(ctx, lookupKey{}, list), ListTools, list)
+		if err != nil {
+			return nil, lookupFailed(err)
+		}
+		page, ok := res.(*mcp.ListToolsResult)
+		if !ok || page == nil {
+			return nil, lookupFailed(fmt.Errorf("got a %T", res))
+		}
+		for _, tool := range page.Tools {
+			if tool != nil && tool.Name == req.Params.Name {
+				s.tool = tool
+				break
+			}
+		}
+		if cursor = page.NextCursor; s.tool != nil || cursor == "" {
+			s.lookedUp = true
+			return s.tool, nil
+		}
+	}
+	return nil, lookupFailed(errors.New("the pages do not end"))
+}
+
+func lookupFailed(cause error) error {
+	return &Refusal{Reason: "lookup_failed", Cause: cause,
+		Message: "the call was not run, because tools/list failed for this caller and the tool's definition is unknown."}
+}
+
+// StatesEffect reports whether the annotations of tool say what it does.
+func StatesEffect(tool *mcp.Tool) bool {
+	return tool.Annotations != nil && (tool.Annotations.ReadOnlyHint || tool.Annotations.DestructiveHint != nil)
+}
