@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"slices"
 	"sync"
 	"unicode/utf8"
 )
@@ -10,8 +11,9 @@ import (
 // Its table is compiled, on first use, from the properties, neighbourRules and
 // settled.
 type automaton struct {
-	stops props // characters that it never vouches for
-	nfc   bool  // whether it vouches only for settled text
+	stops props            // characters that it never vouches for
+	nfc   bool             // whether it vouches only for settled text
+	plain func(string) int // a quicker way over the ASCII that it vouches for
 
 	once  sync.Once
 	start state // assumes the worst about earlier text
@@ -20,8 +22,8 @@ type automaton struct {
 }
 
 var (
-	marking = automaton{table: &tables[0], stops: bracket}
-	prose   = automaton{table: &tables[1], stops: oddSpace | lineBreak, nfc: true}
+	marking = automaton{table: &tables[0], stops: bracket, plain: plainLines}
+	prose   = automaton{table: &tables[1], stops: oddSpace | lineBreak, nfc: true, plain: plainASCII}
 
 	tables [2]table // static, so that the unused rows cost no memory
 )
@@ -69,15 +71,12 @@ func (a *automaton) advance(c context, p props) (context, bool) {
 // has each distinct way in which a character can go on.
 type compiler struct {
 	*automaton
-	relevant props // what contexts remember of a character
-	rows     int
-	contexts map[context]state
-	queue    []context
-	tails    map[[blockSize]state]state
-
-	// Within the current context:
-	afterKind []state
-	ofBlock   map[uint16]state
+	relevant  props // what contexts remember of a character
+	rows      int
+	contexts  map[context]state
+	queue     []context
+	tails     map[[blockSize]state]state
+	afterKind []state // where each kind of character leads from the current context
 }
 
 func (a *automaton) compile() {
@@ -92,9 +91,9 @@ func (a *automaton) compile() {
 	}
 	best := context{prev: c.relevant}
 	if a.nfc {
-		c.relevant |= attaches | nfcBase
+		c.relevant |= attaches | nfcBase | accentBase
 	}
-	a.start = c.stateOf(context{prev: band4})
+	a.start = c.stateOf(context{prev: highMark})
 	a.guess = c.stateOf(best)
 	for i := 0; i < len(c.queue); i++ {
 		c.fill(c.queue[i])
@@ -129,7 +128,6 @@ func (c *compiler) stateOf(ctx context) state {
 // fill writes the row of a context: where the first byte of a character leads.
 func (c *compiler) fill(ctx context) {
 	c.afterKind = make([]state, len(kinds))
-	c.ofBlock = map[uint16]state{}
 	for kind, p := range kinds {
 		if next, ok := c.advance(ctx, p); ok {
 			c.afterKind[kind] = c.stateOf(next)
@@ -140,7 +138,7 @@ func (c *compiler) fill(ctx context) {
 		switch {
 		case b < utf8.RuneSelf:
 			row[b] = c.afterKind[kindOf(b)]
-		case 0xC0 <= b && b < 0xE0:
+		case 0xC2 <= b && b < 0xE0:
 			row[b] = c.tail(b-0xC0, 1, 2)
 		case 0xE0 <= b && b < 0xF0:
 			row[b] = c.tail(b-0xE0, 2, 3)
@@ -154,25 +152,26 @@ func (c *compiler) fill(ctx context) {
 // bytes, whose earlier bytes gave the bits in high.
 func (c *compiler) tail(high rune, left, size int) state {
 	var next [blockSize]state
-	if left > 1 {
-		for i := range next {
-			next[i] = c.tail(high*blockSize+rune(i), left-1, size)
+	if left == 1 {
+		for i, kind := range &blocks[blockOf[high]] {
+			next[i] = c.afterKind[kind]
 		}
 		return c.intern(&next)
 	}
-	if utf8.RuneLen(high*blockSize) != size {
-		return stopped // overlong, a surrogate, or out of range
-	}
-	block := blockOf[high]
-	st, ok := c.ofBlock[block]
-	if !ok {
-		for i, kind := range &blocks[block] {
-			next[i] = c.afterKind[kind]
+	width := rune(1) << (6 * (left - 2)) // blocks under each next byte
+	var before []uint16
+	for i := range next {
+		high := high*blockSize + rune(i)
+		if utf8.RuneLen(high*width*blockSize) != size {
+			continue // overlong, a surrogate, or out of range
 		}
-		st = c.intern(&next)
-		c.ofBlock[block] = st
+		if under := blockOf[high*width:][:width]; slices.Equal(under, before) {
+			next[i] = next[i-1]
+		} else {
+			next[i], before = c.tail(high, left-1, size), under
+		}
 	}
-	return st
+	return c.intern(&next)
 }
 
 // intern returns the state that sends the 64 continuation bytes to next.

@@ -17,7 +17,7 @@ var sink int
 // benchLanguages maps the name of a row to a language of the corpus.
 var benchLanguages = [][2]string{
 	{"ascii", corpus.ASCII}, {"ascii-crlf", corpus.ASCII}, {"code", corpus.Code}, {"code-crlf", corpus.Code},
-	{"french", "fra"}, {"german", "deu_1996"}, {"spanish", "spa"}, {"polish", "pol"}, {"turkish", "tur"},
+	{"english", "eng"}, {"french", "fra"}, {"german", "deu_1996"}, {"spanish", "spa"}, {"polish", "pol"}, {"turkish", "tur"},
 	{"vietnamese", "vie"}, {"yoruba", "yor"}, {"persian", "pes_1"}, {"emoji", corpus.EmojiDense},
 	{"russian", "rus"}, {"greek", "ell_monotonic"}, {"arabic", "arb"}, {"hebrew", "heb"},
 	{"chinese", "cmn_hans"}, {"japanese", "jpn"}, {"korean", "kor"},
@@ -148,12 +148,13 @@ var worstInputs = []struct {
 	{"open-markers", []string{"⟦" + strings.Repeat("U+200B ", 100)}},
 	{"open-escapes", []string{"\x1b]", "\x1b[1;", "\x1b("}},
 	{"scattered", []string{strings.Repeat("é", 20), strings.Repeat("é", 7) + "\x00"}},
+	{"crlf-and-del", []string{"\r\n" + strings.Repeat("a", 18) + "\x7f"}},
 	{"nfc-decomposed", []string{"e\u0301", "a\u0300", "o\u0323\u0302"}},
 	{"nfc-unsettled", []string{"a\u0305\u0305", "ẹ\u0300"}},
 	{"nfc-jamo", []string{"\u1100\u1161", "\u1102\u1165\u11a8"}},
 	{"nfc-piles", []string{"a" + strings.Repeat("\u0301", 15) + strings.Repeat("\u0323", 15)}},
 	{"nfc-one-pile", []string{"\u0301", "\u0323"}},
-	{"nfc-cascade", []string{"a\u0301", "a\u0301", "a\u0301", "a\u0301", cascade(5)}},
+	{"nfc-cascade", []string{strings.Repeat("a\u0305\u0305", 100) + cascade(5)}},
 }
 
 // cascade returns text in which each joiner loses its context only once the one
@@ -188,6 +189,7 @@ func BenchmarkWorst(b *testing.B) {
 					s := op.prepare(draw(input.pieces, 64<<10<<(4*i)))
 					b.SetBytes(int64(len(s)))
 					b.ReportAllocs()
+					op.run(s) // compiles the automaton
 					for b.Loop() {
 						op.run(s)
 					}

@@ -76,10 +76,11 @@ const bom = "\uFEFF"
 
 // A scanner walks a string, and passes over what its automaton vouches for.
 type scanner struct {
-	s    string
-	fast *automaton
-	slow int // the automaton is not asked again before this offset
-	rtl  rtlSearch
+	s      string
+	fast   *automaton
+	slow   int // the automaton is not asked again before this offset
+	linger int // how far past the latest stop that is
+	rtl    rtlSearch
 
 	// The latest finding is s[start:end].
 	start, end int
@@ -91,10 +92,10 @@ func newScanner(s string, fast *automaton) scanner { return scanner{s: s, fast: 
 // skip returns the offset of the next character, from s[i] on, that needs a
 // closer look.
 func (sc *scanner) skip(i int) int {
-	if i >= sc.slow {
-		i, sc.slow = sc.fast.skip(sc.s, i)
+	if i < sc.slow {
+		return i
 	}
-	return i
+	return sc.leap(i)
 }
 
 func (sc *scanner) text() string { return sc.s[sc.start:sc.end] }

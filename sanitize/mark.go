@@ -28,77 +28,77 @@ const (
 // For valid UTF-8, [Restore] gives s back, or an error if Mark wrote a
 // placeholder. Mark a text once only: marking it again marks its markers.
 func Mark(s string) string {
+	if plainASCII(s[:min(len(s), short)]) == len(s) {
+		return s
+	}
 	sc := newScanner(s, &marking)
 	if !sc.next() {
 		return s
 	}
 	var b strings.Builder
-	b.Grow(len(s) + growth(sc.finding()) + len(s)/16 + 32)
-	done, measured := 0, false
+	b.Grow(len(s) + maxGrowth*suspects(s, sc.start))
+	done := 0
 	for more := true; more; more = sc.next() {
-		// If the guess above falls short, measure the rest and grow only once more.
-		if !measured && b.Cap()-b.Len() < len(s)-done+growth(sc.finding()) {
-			size := b.Len() + len(s) - done + growth(sc.finding())
-			for ahead := sc; ahead.next(); {
-				size += growth(ahead.finding())
-			}
-			marked := b.String()
-			b.Reset()
-			b.Grow(size)
-			b.WriteString(marked)
-			measured = true
-		}
 		b.WriteString(s[done:sc.start])
-		writeMarker(&b, sc.finding())
+		writeMarker(&b, sc.text(), sc.class)
 		done = sc.end
 	}
 	b.WriteString(s[done:])
+	if b.Cap() > 2*b.Len() {
+		return strings.Clone(b.String()) // let go of the room that was not needed
+	}
 	return b.String()
 }
 
-func writeMarker(b *strings.Builder, f Finding) {
-	switch f.Class {
-	case InvalidUTF8:
-		for range len(f.Text) {
+// short is the size up to which setting up a scanner costs more than the scan.
+const short = 128
+
+// maxGrowth is the most bytes that marking adds for one character.
+const maxGrowth = len("⟦U+0000⟧") - 1
+
+// suspects counts the characters from s[i] on that Mark may replace.
+func suspects(s string, i int) (count int) {
+	sc := newScanner(s, &marking)
+	for i < len(s) {
+		p, n := first(s[i:])
+		if p&(invisible|malformed|bracket) != 0 {
+			count++
+		}
+		i = sc.skip(i + n)
+	}
+	return count
+}
+
+func writeMarker(b *strings.Builder, text string, class Class) {
+	if class == InvalidUTF8 {
+		for range len(text) {
 			b.WriteString(replacement)
 		}
 		return
-	case Payload:
-		var buf [maxCountDigits]byte
-		b.WriteString(opening)
-		b.Write(strconv.AppendInt(buf[:0], int64(utf8.RuneCountInString(f.Text)), 10))
-		b.WriteString(countSuffix)
-	default:
-		b.WriteString(opening)
-		for i, r := range f.Text {
-			if i > 0 {
-				b.WriteByte(' ')
-			}
-			b.WriteString(codePrefix)
-			for d := hexWidth(r) - 1; d >= 0; d-- {
+	}
+	b.WriteString(opening)
+	if class == Payload {
+		var digits [20]byte
+		b.Write(strconv.AppendInt(digits[:0], int64(utf8.RuneCountInString(text)), 10))
+		b.WriteString(countSuffix + closing)
+		return
+	}
+	for i, r := range text {
+		if i > 0 {
+			b.WriteByte(' ')
+		}
+		b.WriteString(codePrefix)
+		if r > 0xFF {
+			for d := hexWidth(r) - 1; d >= 2; d-- {
 				b.WriteByte(hexDigits[r>>(4*d)&0xF])
 			}
+		} else {
+			b.WriteString("00")
 		}
+		b.WriteByte(hexDigits[r>>4&0xF])
+		b.WriteByte(hexDigits[r&0xF])
 	}
 	b.WriteString(closing)
-}
-
-const maxCountDigits = 19
-
-// growth returns an upper bound on the bytes that marking f adds.
-func growth(f Finding) int {
-	size := len(opening) + len(closing)
-	switch f.Class {
-	case InvalidUTF8:
-		size = len(f.Text) * len(replacement)
-	case Payload:
-		size += min(len(f.Text), maxCountDigits) + len(countSuffix)
-	default:
-		for _, r := range f.Text {
-			size += len(codePrefix) + hexWidth(r) + len(" ")
-		}
-	}
-	return max(0, size-len(f.Text))
 }
 
 func hexWidth(r rune) int { return max(4, (bits.Len32(uint32(r))+3)/4) }

@@ -7,23 +7,24 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	bands = band1 | band2 | band3 | band4
-	// attaches are the characters that NFC may move, or merge into earlier
-	// ones. Any other character starts a segment that normalizes by itself.
-	attaches = bands | nfcMaybe
-)
+// attaches are the characters that NFC may move, or merge into earlier ones. Any
+// other character in NFC starts a segment that normalizes by itself.
+const attaches = nukta | vowelPart | lowMark | midMark | highMark
 
 // settled reports whether NFC is sure to leave cur alone after prev. It lets
-// through only marks in rising order, so never more than five in a row.
+// through only marks of rising rank, so never a pile.
 func settled(prev, cur props) bool {
 	switch {
 	case cur&nfcNo != 0:
 		return false
-	case cur&nfcMaybe != 0:
-		return prev&(attaches|nfcBase) == 0
+	case cur&nfcMaybe == 0:
+		return cur&attaches == 0 || cur&attaches > prev&attaches
+	case prev&attaches != 0:
+		return prev&nukta != 0 && cur&vowelPart != 0 // the nukta blocks it
+	case cur&accent != 0:
+		return prev&accentBase == 0
 	}
-	return cur&bands == 0 || cur&bands > prev&bands
+	return prev&nfcBase == 0
 }
 
 // iterators spares clean text an allocation: a norm.Iter always escapes.
@@ -69,12 +70,18 @@ func normalize(s string) string {
 	return b.String()
 }
 
+// shortOfPile is a size in bytes that cannot hold more marks than norm allows.
+const shortOfPile = 24
+
 // appendNFC appends s in NFC, without the marks before which norm would insert
 // U+034F.
 func appendNFC(out []byte, s string) []byte {
 	it := iterators.Get().(*norm.Iter)
 	for s != "" {
-		n := norm.NFC.NextBoundaryInString(s, true)
+		n := len(s)
+		if n > shortOfPile {
+			n = norm.NFC.NextBoundaryInString(s, true)
+		}
 		for it.InitString(norm.NFC, s[:n]); !it.Done(); {
 			out = append(out, it.Next()...)
 		}

@@ -56,10 +56,16 @@ const (
 	nfcNo      // never occurs in NFC
 	nfcMaybe   // may compose with an earlier character
 	nfcBase    // may compose with a later character, or has a decomposition
-	band1      // the non-zero canonical combining classes, in four rising bands
-	band2
-	band3
-	band4
+	accent     // U+0300 and U+0301, which often stay apart from their letter
+	accentBase // composes with an accent, or ends in a mark that sorts after one
+
+	// The ranks of what attaches to a letter, in rising order.
+
+	nukta     // combining class 1 to 7
+	vowelPart // nfcMaybe with combining class 0
+	lowMark   // combining class 8 to 103
+	midMark   // combining class 104 to 220
+	highMark  // combining class 221 and above
 
 	// Properties that come from the text and not from the tables.
 
@@ -72,11 +78,6 @@ type propRun struct {
 	props props
 }
 
-type variation struct {
-	base      rune
-	selectors uint16 // bit n stands for U+FE00+n
-}
-
 // blockSize is the number of code points that differ only in their last byte
 // of UTF-8.
 const blockSize = 64
@@ -87,6 +88,8 @@ var (
 	blockOf [(utf8.MaxRune + 1) / blockSize]uint16
 	blocks  [][blockSize]uint8
 	kinds   []props
+
+	asciiProps [utf8.RuneSelf]props
 )
 
 func init() {
@@ -122,6 +125,9 @@ func init() {
 			}
 		}
 	}
+	for r := range asciiProps {
+		asciiProps[r] = propsOf(rune(r))
+	}
 }
 
 func kindOf(r rune) uint8 { return blocks[blockOf[uint32(r)/blockSize]][uint32(r)%blockSize] }
@@ -131,8 +137,11 @@ func propsOf(r rune) props { return kinds[kindOf(r)] }
 // first returns the properties and size of the first character of s. The empty
 // string has neither.
 func first(s string) (props, int) {
+	if s != "" && s[0] < utf8.RuneSelf {
+		return asciiProps[s[0]], 1
+	}
 	r, n := utf8.DecodeRuneInString(s)
-	if r == utf8.RuneError && n == 1 {
+	if n == 1 {
 		return malformed, 1
 	}
 	return propsOf(r), n
@@ -141,6 +150,9 @@ func first(s string) (props, int) {
 // last is like first, for the last character. It reports a malformed byte as
 // the U+FFFD that will replace it.
 func last(s string) (props, int) {
+	if s != "" && s[len(s)-1] < utf8.RuneSelf {
+		return asciiProps[s[len(s)-1]], 1
+	}
 	r, n := utf8.DecodeLastRuneInString(s)
 	return propsOf(r), n
 }

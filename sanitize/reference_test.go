@@ -3,7 +3,6 @@ package sanitize
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -65,9 +64,7 @@ func (rs refText) serves(i int) bool {
 		if prev < 0x80 {
 			return r == 0xFE0F && strings.ContainsRune("0123456789#*", prev) && next == 0x20E3
 		}
-		return r == 0xFE0F && rs.is(i-1, pictograph) || slices.ContainsFunc(variations[:], func(v variation) bool {
-			return v.base == prev && v.selectors&(1<<(r-0xFE00)) != 0
-		})
+		return r == 0xFE0F && rs.is(i-1, pictograph) || variations[prev]&(1<<(r-0xFE00)) != 0
 	case 0xE0100 <= r && r <= 0xE011F:
 		return rs.is(i-1, ideograph)
 	case r == 0x200B:

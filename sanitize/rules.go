@@ -1,7 +1,6 @@
 package sanitize
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -63,13 +62,18 @@ func previous(s string) props {
 // kept returns how many bytes are kept at s[i], where there is an invisible
 // character of n bytes with the properties p. Zero means that it is hidden.
 func (sc *scanner) kept(i, n int, p props) int {
+	if p&(contextual|plane14) == 0 {
+		return 0
+	}
+	return sc.keptInContext(i, n, p)
+}
+
+func (sc *scanner) keptInContext(i, n int, p props) int {
 	switch {
-	case p&contextual != 0:
-		if fitsNeighbours(sc.s, i, n, p) && (p&bidiMark == 0 || sc.rtl.near(sc.s, i)) {
-			return n
-		}
-	case p&plane14 != 0:
+	case p&contextual == 0:
 		return flagTags(sc.s, i)
+	case fitsNeighbours(sc.s, i, n, p) && (p&bidiMark == 0 || sc.rtl.near(sc.s, i)):
+		return n
 	}
 	return 0
 }
@@ -95,8 +99,7 @@ func fitsNeighbours(s string, i, n int, p props) bool {
 func registered(s string, i int) bool {
 	base, _ := utf8.DecodeLastRuneInString(s[:i])
 	sel, _ := utf8.DecodeRuneInString(s[i:])
-	at, ok := slices.BinarySearchFunc(variations[:], base, func(v variation, r rune) int { return int(v.base - r) })
-	return ok && variations[at].selectors>>(sel-0xFE00)&1 != 0
+	return variations[base]>>(sel-0xFE00)&1 != 0
 }
 
 const blackFlag = "\U0001F3F4"

@@ -5,39 +5,52 @@ import "unicode/utf8"
 // This file only runs the automata quickly. It holds no rule.
 
 const (
-	lanes   = 8   // stretches that are read side by side
-	minLane = 8   // bytes
-	maxLane = 256 // bytes
-	runUp   = 12  // bytes before a lane from which its first state is guessed
+	lanes   = 6     // stretches that are read side by side
+	minLane = runUp // bytes
+	maxLane = 342   // bytes
+	runUp   = 12    // bytes before a lane from which its first state is guessed
 
-	// linger is how far past a stop the scanner goes on by itself, since
-	// trouble tends to come in crowds.
-	linger = 12
+	minLinger = 4 // bytes
+	maxLinger = 512
 )
 
+// leap asks the automaton for the next place to look at. While its stops come
+// thick and fast, the scanner goes ever further without it.
+func (sc *scanner) leap(i int) int {
+	from, stop := sc.fast.skip(sc.s, i)
+	if from-i > 16 {
+		sc.linger = 0
+	}
+	sc.linger = min(max(minLinger, 2*sc.linger), maxLinger)
+	sc.slow = stop + sc.linger
+	return from
+}
+
 // skip passes over the text from s[i] on that the automaton vouches for. The
-// scanner must judge the characters from the first offset returned up to the
-// second.
-func (a *automaton) skip(s string, i int) (from, to int) {
-	origin := i
-	st := stopped
-	for {
+// scanner must judge the characters from s[from] up to the one with s[stop].
+func (a *automaton) skip(s string, i int) (from, stop int) {
+	origin, st := i, stopped
+	// The automaton reads size bytes at a go. A stop wastes the later lanes, so
+	// after one it starts small, and so it does among long stretches of ASCII.
+	size := lanes * maxLane
+	if origin > 0 {
+		size = 32
+	}
+	for ; ; size = min(4*size, lanes*maxLane) {
 		// Nothing is pending after a plain ASCII character, and nothing before
 		// it matters, so the automaton can start afresh on it.
 		if i == origin || s[i-1] < utf8.RuneSelf && s[i-1] != '\r' {
-			end := i + plainASCII(s[i:], a.stops&lineBreak == 0)
-			if end == len(s) {
-				return end, end + 1
+			n := a.plain(s[i:])
+			if i+n == len(s) {
+				return len(s), len(s)
 			}
 			a.once.Do(a.compile)
-			if end > i || i == origin {
-				i, st = max(origin, end-1), a.start
+			if n > 0 || i == origin {
+				i, st = max(origin, i+n-1), a.start
 			}
-		}
-		// A stop wastes the later lanes, so after one they start short and grow.
-		size := lanes * maxLane
-		if origin > 0 {
-			size = min(size, 4*(i-origin)+4*minLane)
+			if n >= 256 {
+				size = 6
+			}
 		}
 		end := min(len(s), i+size)
 		if lane := (end - i) / lanes; lane >= minLane {
@@ -50,15 +63,16 @@ func (a *automaton) skip(s string, i int) (from, to int) {
 			break
 		}
 	}
+	// At the end, nothing is pending if a space could follow.
 	if i == len(s) && a.table.step(st, ' ') != stopped {
-		return i, i + 1
+		return i, i
 	}
 	// The stop may be in mid-character, and be about the character before.
 	from = i
 	for n := 0; n < 2 && from > origin; n++ {
 		from = charStart(s, from-1)
 	}
-	return max(from, origin), i + linger
+	return max(from, origin), i
 }
 
 // run reads s from s[i] on, and returns the offset of the byte that stops it, or
@@ -84,10 +98,12 @@ type laneBuffer [lanes][runUp + maxLane]byte
 func (a *automaton) runLanes(s string, i, size int, st state) (int, state) {
 	var buf laneBuffer
 	var entry [lanes]state
-	for k := range lanes {
-		at := i + k*size
-		back := min(at, runUp)
-		copy(buf[k][runUp-back:], s[at-back:at+size])
+	copy(buf[0][:], "            ") // this run-up is not needed, but must not stop
+	copy(buf[0][runUp:], s[i:i+size])
+	for k := 1; k < lanes; k++ {
+		copy(buf[k][:], s[i+k*size-runUp:][:runUp+size])
+	}
+	for k := range entry {
 		entry[k] = a.guess
 	}
 	a.table.stepLanes(&buf, 0, runUp, &entry)
@@ -105,17 +121,22 @@ func (a *automaton) runLanes(s string, i, size int, st state) (int, state) {
 	return i, st
 }
 
+// stepLanes advances every lane over its bytes in the range given. It gives up
+// if the first lane stops.
 func (t *table) stepLanes(buf *laneBuffer, from, to int, st *[lanes]state) {
-	s0, s1, s2, s3, s4, s5, s6, s7 := st[0], st[1], st[2], st[3], st[4], st[5], st[6], st[7]
-	for i := uint(from); i < min(uint(to), uint(len(buf[0]))); i++ {
+	_, _ = t[0], buf[0] // check for nil once
+	s0, s1, s2, s3, s4, s5 := st[0], st[1], st[2], st[3], st[4], st[5]
+	to = min(to, len(buf[0]))
+	for i := max(from, 0); i < to; i++ {
 		s0 = t.step(s0, buf[0][i])
 		s1 = t.step(s1, buf[1][i])
 		s2 = t.step(s2, buf[2][i])
+		if s0 == stopped { // placed here, it keeps the compiler from running out of registers
+			break
+		}
 		s3 = t.step(s3, buf[3][i])
 		s4 = t.step(s4, buf[4][i])
 		s5 = t.step(s5, buf[5][i])
-		s6 = t.step(s6, buf[6][i])
-		s7 = t.step(s7, buf[7][i])
 	}
-	*st = [lanes]state{s0, s1, s2, s3, s4, s5, s6, s7}
+	*st = [lanes]state{s0, s1, s2, s3, s4, s5}
 }

@@ -18,6 +18,9 @@ import (
 // markers and placeholders as they are, and removal can assemble one, so mark
 // its result if that may ever reach [Restore].
 func Text(s string) string {
+	if plainASCII(s[:min(len(s), short)]) == len(s) {
+		return s
+	}
 	t, unsettled := strip(s, true)
 	if !unsettled && t == s {
 		return s
@@ -38,7 +41,7 @@ func Text(s string) string {
 
 // maxRounds bounds the work on text that is built so that each removal causes
 // another. Such text loses all its invisible characters instead.
-const maxRounds = 3
+const maxRounds = 2
 
 // strip does all that Text does but normalize, and reports whether s may be in
 // need of that too. It applies the context rules only if keep is set.

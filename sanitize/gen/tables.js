@@ -74,15 +74,12 @@ for (const script of (await import(`${UNICODE}/index.mjs`)).default.Script) {
 }
 
 const combiningClass = new Map();
-const decomposes = [];
-const pairs = new Map();
+const decompositions = new Map();
 for (const row of ucd('UnicodeData')) {
   const c = parse(row.codepoint);
   combiningClass.set(c, Number(row.canonicalCombiningClass));
   const mapping = row.characterDecompositionMapping;
-  if (!mapping || mapping.startsWith('<')) continue;
-  decomposes.push(c);
-  if (mapping.includes(' ')) pairs.set(c, parse(mapping.split(' ')[0]));
+  if (mapping && !mapping.startsWith('<')) decompositions.set(c, mapping.split(' ').map(parse));
 }
 const combining = (lo, hi) => (c) => span(lo, hi)(combiningClass.get(c) ?? 0);
 const quickCheck = (value) =>
@@ -94,7 +91,11 @@ const quickCheck = (value) =>
       ),
   );
 const nfcNo = quickCheck('N');
-const firstOfPair = [...pairs].filter(([c]) => !nfcNo(c)).map(([, first]) => first);
+const nfcMaybe = quickCheck('M');
+const accent = list(0x0300, 0x0301);
+const composites = [...decompositions].filter(([c]) => !nfcNo(c));
+const composesWith = (set) => list(composites.filter(([, [, second]]) => set(second)).map(([, [first]]) => first));
+const endsIn = (set) => list(composites.filter(([, [, second]]) => set(second)).map(([c]) => c));
 
 // The keys are the constants of props.go, which describes them.
 const ofInvisible = {
@@ -141,12 +142,15 @@ const ofVisible = {
   vowelJamo: and(await property('Grapheme_Cluster_Break', 'V'), await property('Script', 'Hangul')),
   hieroglyph: await property('Script', 'Egyptian_Hieroglyphs'),
   nfcNo,
-  nfcMaybe: quickCheck('M'),
-  nfcBase: or(list(decomposes, firstOfPair), span(0x1100, 0x1112), span(0xac00, 0xd7a3)),
-  band1: combining(1, 7),
-  band2: combining(8, 103),
-  band3: combining(104, 220),
-  band4: combining(221, 255),
+  nfcMaybe,
+  nfcBase: or(composesWith(nfcMaybe), list([...decompositions.keys()]), span(0x1100, 0x1112), span(0xac00, 0xd7a3)),
+  accent,
+  accentBase: or(composesWith(accent), endsIn(combining(231, 255))),
+  nukta: combining(1, 7),
+  vowelPart: and(nfcMaybe, combining(0, 0)),
+  lowMark: combining(8, 103),
+  midMark: combining(104, 220),
+  highMark: combining(221, 255),
 };
 
 const groups = [Object.entries(ofVisible), Object.entries(ofInvisible)];
@@ -164,7 +168,7 @@ for (const row of [...ucd('StandardizedVariants'), ...ucd('emoji/emoji-variation
   if (base < 0x80 || !ofInvisible.selector(selector)) continue;
   selectors.set(base, (selectors.get(base) ?? 0) | (1 << (selector - 0xfe00)));
 }
-const variations = [...selectors].sort(([a], [b]) => a - b).map(([base, bits]) => `{${hex(base)}, ${hex(bits)}},`);
+const variations = [...selectors].sort(([a], [b]) => a - b).map(([base, bits]) => `${hex(base)}: ${hex(bits)},`);
 const rows = [];
 while (variations.length > 0) rows.push('\t' + variations.splice(0, 6).join(' '));
 
@@ -188,8 +192,9 @@ var propRuns = [...]propRun{
 ${runs.join('\n')}
 }
 
-// variations lists the registered variation sequences, by base, outside ASCII.
-var variations = [...]variation{
+// variations gives the selectors that are registered for each base outside
+// ASCII. Bit n stands for U+FE00+n.
+var variations = map[rune]uint16{
 ${rows.join('\n')}
 }
 `,
