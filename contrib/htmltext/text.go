@@ -1,0 +1,84 @@
+package htmltext
+
+import (
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+// A gap is the white space between two pieces of text. The widest one asked for wins.
+type gap int
+
+const (
+	none gap = iota
+	space
+	tab
+	line
+	paragraph
+)
+
+var gapText = [...]string{space: " ", tab: "\t", line: "\n", paragraph: "\n\n"}
+
+// gapAround gives the gap before and after each element that is not inline.
+var gapAround = func() map[string]gap {
+	gaps := map[string]gap{}
+	for g, names := range map[gap]string{
+		space:     "button select",
+		tab:       "td th",
+		line:      "br div li ul ol dl dt dd tr caption figcaption",
+		paragraph: "p h1 h2 h3 h4 h5 h6 hr pre blockquote table figure",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			gaps[name] = g
+		}
+	}
+	return gaps
+}()
+
+// A textWriter lays out a visible tree as plain text.
+type textWriter struct {
+	out     strings.Builder
+	pending gap
+}
+
+func (w *textWriter) children(n *html.Node, preformatted bool) {
+	for child := range n.ChildNodes() {
+		switch {
+		case child.Type == html.ElementNode:
+			around := gapAround[child.Data]
+			w.widen(around)
+			w.children(child, preformatted || child.Data == "pre")
+			w.widen(around)
+		case preformatted:
+			w.write(child.Data)
+		default:
+			w.collapse(child.Data)
+		}
+	}
+}
+
+func (w *textWriter) collapse(text string) {
+	for {
+		end := strings.IndexAny(text, " \t\n")
+		if end < 0 {
+			w.write(text)
+			return
+		}
+		w.write(text[:end])
+		w.widen(space)
+		text = text[end+1:]
+	}
+}
+
+func (w *textWriter) widen(g gap) { w.pending = max(w.pending, g) }
+
+func (w *textWriter) write(text string) {
+	if text == "" {
+		return
+	}
+	if w.out.Len() > 0 {
+		w.out.WriteString(gapText[w.pending])
+	}
+	w.pending = none
+	w.out.WriteString(text)
+}
