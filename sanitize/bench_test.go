@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/mcpcordon/mcpcordon/internal/corpus"
 )
 
@@ -151,10 +153,20 @@ var worstInputs = []struct {
 	{"crlf-and-del", []string{"\r\n" + strings.Repeat("a", 18) + "\x7f"}},
 	{"nfc-decomposed", []string{"e\u0301", "a\u0300", "o\u0323\u0302"}},
 	{"nfc-unsettled", []string{"a\u0305\u0305", "ẹ\u0300"}},
-	{"nfc-jamo", []string{"\u1100\u1161", "\u1102\u1165\u11a8"}},
+	{"nfc-varied", everyAccented()},
 	{"nfc-piles", []string{"a" + strings.Repeat("\u0301", 15) + strings.Repeat("\u0323", 15)}},
 	{"nfc-one-pile", []string{"\u0301", "\u0323"}},
-	{"nfc-cascade", []string{strings.Repeat("a\u0305\u0305", 100) + cascade(5)}},
+	{"nfc-cascade", []string{draw(everyAccented(), 2000) + cascade(5)}},
+}
+
+// everyAccented returns more different segments than a memo holds.
+func everyAccented() (segments []string) {
+	for letter := 'A'; letter <= 'z'; letter++ {
+		for m := '\u0300'; m < '\u0340'; m++ {
+			segments = append(segments, string([]rune{letter, '\u0301', m}))
+		}
+	}
+	return segments
 }
 
 // cascade returns text in which each joiner loses its context only once the one
@@ -196,6 +208,15 @@ func BenchmarkWorst(b *testing.B) {
 				})
 			}
 		}
+	}
+}
+
+// BenchmarkNormAlone is the ceiling for Text on input that norm must see whole.
+func BenchmarkNormAlone(b *testing.B) {
+	s := draw(everyAccented(), 1<<20)
+	b.SetBytes(int64(len(s)))
+	for b.Loop() {
+		norm.NFC.String(s)
 	}
 }
 

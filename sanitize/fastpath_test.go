@@ -70,7 +70,7 @@ func TestSettledAgreesWithNorm(t *testing.T) {
 	var bases, marks []rune
 	for r := range rune(0x30000) {
 		p, theirs := propsOf(r), norm.NFC.PropertiesString(string(r))
-		if p&(attaches|nfcNo) == 0 && (!theirs.BoundaryBefore() || norm.NFC.QuickSpanString(string(r)) == 0) {
+		if p&joinsSegment == 0 && (!theirs.BoundaryBefore() || norm.NFC.QuickSpanString(string(r)) == 0) {
 			require.Failf(t, "norm knows more than the tables", "%U", r)
 		}
 		if p&attaches != 0 {

@@ -37,12 +37,19 @@ func Mark(s string) string {
 	}
 	var b strings.Builder
 	b.Grow(len(s) + maxGrowth*suspects(s, sc.start))
-	done := 0
+	var buf [256]byte // gathers small pieces, which are slow to write one by one
+	out, done := buf[:0], 0
 	for more := true; more; more = sc.next() {
-		b.WriteString(s[done:sc.start])
-		writeMarker(&b, sc.text(), sc.class)
+		if gap := s[done:sc.start]; len(out)+len(gap) < len(buf)/2 {
+			out = append(out, gap...)
+		} else {
+			out = flush(&b, out)
+			b.WriteString(gap)
+		}
+		out = appendMarker(&b, out, sc.text(), sc.class)
 		done = sc.end
 	}
+	b.Write(out)
 	b.WriteString(s[done:])
 	if b.Cap() > 2*b.Len() {
 		return strings.Clone(b.String()) // let go of the room that was not needed
@@ -69,36 +76,41 @@ func suspects(s string, i int) (count int) {
 	return count
 }
 
-func writeMarker(b *strings.Builder, text string, class Class) {
-	if class == InvalidUTF8 {
-		for range len(text) {
-			b.WriteString(replacement)
-		}
-		return
-	}
-	b.WriteString(opening)
+func flush(b *strings.Builder, out []byte) []byte {
+	b.Write(out)
+	return out[:0]
+}
+
+// appendMarker appends the replacement for text to out, which must be under half
+// full. It flushes out to b rather than let it grow.
+func appendMarker(b *strings.Builder, out []byte, text string, class Class) []byte {
 	if class == Payload {
-		var digits [20]byte
-		b.Write(strconv.AppendInt(digits[:0], int64(utf8.RuneCountInString(text)), 10))
-		b.WriteString(countSuffix + closing)
-		return
+		out = append(out, opening...)
+		out = strconv.AppendInt(out, int64(utf8.RuneCountInString(text)), 10)
+		return append(out, countSuffix+closing...)
 	}
 	for i, r := range text {
-		if i > 0 {
-			b.WriteByte(' ')
+		if cap(out)-len(out) < len("⟦U+10FFFF⟧") {
+			out = flush(b, out)
 		}
-		b.WriteString(codePrefix)
-		if r > 0xFF {
-			for d := hexWidth(r) - 1; d >= 2; d-- {
-				b.WriteByte(hexDigits[r>>(4*d)&0xF])
-			}
-		} else {
-			b.WriteString("00")
+		switch {
+		case class == InvalidUTF8:
+			out = append(out, replacement...)
+			continue
+		case i == 0:
+			out = append(out, opening+codePrefix...)
+		default:
+			out = append(out, " "+codePrefix...)
 		}
-		b.WriteByte(hexDigits[r>>4&0xF])
-		b.WriteByte(hexDigits[r&0xF])
+		for d := hexWidth(r) - 1; d >= 4; d-- {
+			out = append(out, hexDigits[r>>(4*d)&0xF])
+		}
+		out = append(out, hexDigits[r>>12&0xF], hexDigits[r>>8&0xF], hexDigits[r>>4&0xF], hexDigits[r&0xF])
 	}
-	b.WriteString(closing)
+	if class == InvalidUTF8 {
+		return out
+	}
+	return append(out, closing...)
 }
 
 func hexWidth(r rune) int { return max(4, (bits.Len32(uint32(r))+3)/4) }

@@ -7,9 +7,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// attaches are the characters that NFC may move, or merge into earlier ones. Any
-// other character in NFC starts a segment that normalizes by itself.
-const attaches = nukta | vowelPart | lowMark | midMark | highMark
+const (
+	// attaches are the characters that NFC may move, or merge into earlier ones.
+	attaches = nukta | vowelPart | lowMark | midMark | highMark
+	// Any character outside joinsSegment starts a segment that normalizes by itself.
+	joinsSegment = attaches | nfcNo
+)
 
 // settled reports whether NFC is sure to leave cur alone after prev. It lets
 // through only marks of rising rank, so never a pile.
@@ -34,27 +37,30 @@ var iterators = sync.Pool{New: func() any { return new(norm.Iter) }}
 // are not settled.
 func normalize(s string) string {
 	var b strings.Builder
+	var memo nfcMemo
 	var buf [256]byte
 	sc := newScanner(s, &prose)
 	done := 0
 	for i := sc.skip(0); i < len(s); i = sc.skip(i) {
-		p, n := first(s[i:])
-		if p&(attaches|nfcNo) == 0 {
-			i += n
-			continue
-		}
-		if prev, _ := last(s[:i]); settled(prev, p) {
-			i += n
-			continue
-		}
 		start := i
-		for q := p; start > 0 && q&(attaches|nfcNo) != 0; start -= n {
-			q, n = last(s[:start])
+		prev, n := first(s[i:])
+		// The automaton may have left off within a segment.
+		for start > 0 && prev&joinsSegment != 0 {
+			prev, n = last(s[:start])
+			start -= n
 		}
-		for p, n = first(s[i:]); p&(attaches|nfcNo) != 0; p, n = first(s[i:]) {
-			i += n
+		sure := prev&nfcNo == 0
+		for i = start + n; ; i += n {
+			var p props
+			if p, n = first(s[i:]); p&joinsSegment == 0 {
+				break
+			}
+			sure, prev = sure && settled(prev, p), p
 		}
-		if out := appendNFC(buf[:0], s[start:i]); string(out) != s[start:i] {
+		if sure {
+			continue
+		}
+		if out := memo.nfc(buf[:0], s[start:i]); string(out) != s[start:i] {
 			if done == 0 {
 				b.Grow(len(s))
 			}
@@ -68,6 +74,31 @@ func normalize(s string) string {
 	}
 	b.WriteString(s[done:])
 	return b.String()
+}
+
+// An nfcMemo remembers short segments of one text. Norm is slow, and a text has
+// few different ones.
+type nfcMemo [64]struct {
+	in   string
+	out  [15]byte
+	size uint8
+}
+
+// nfc returns a segment in NFC, in buf or in the memo.
+func (m *nfcMemo) nfc(buf []byte, segment string) []byte {
+	var hash uint32
+	for i := range len(segment) {
+		hash = (hash + uint32(segment[i])) * 0x9E3779B1
+	}
+	entry := &m[hash>>26]
+	if entry.in == segment {
+		return entry.out[:entry.size]
+	}
+	buf = appendNFC(buf, segment)
+	if len(buf) <= len(entry.out) {
+		entry.in, entry.size = segment, uint8(copy(entry.out[:], buf))
+	}
+	return buf
 }
 
 // shortOfPile is a size in bytes that cannot hold more marks than norm allows.

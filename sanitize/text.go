@@ -57,7 +57,7 @@ func strip(s string, keep bool) (_ string, unsettled bool) {
 		with := ""
 		switch {
 		case p&(invisible|oddSpace|malformed) == 0:
-			unsettled = unsettled || p&(attaches|nfcNo) != 0
+			unsettled = unsettled || p&joinsSegment != 0
 			i += n
 			continue
 		case p == malformed:
