@@ -43,7 +43,7 @@ func (a *attempt) prepare() error {
 	if err := decode([]byte(text), &values); err != nil {
 		return errNotObject
 	}
-	if (a.rule.EffectFor != nil || a.rule.Preview != nil) && unclearNames(values, schema) {
+	if (a.rule.EffectFor != nil || a.rule.Preview != nil) && unclearNames(values, schema, true) {
 		return errNameCase
 	}
 	text, err := withDefaults(text, values, schema)
@@ -98,14 +98,15 @@ func count(value any) int {
 }
 
 // unclearNames reports whether a decoder that ignores letter case would read
-// value differently. The keys of a map, as opposed to a struct, may differ by case.
-func unclearNames(value any, schema *jsonschema.Schema) bool {
+// value differently: a name differs only by case from a declared one or, if
+// undeclared is set, from any other. The keys of a declared map are data.
+func unclearNames(value any, schema *jsonschema.Schema, undeclared bool) bool {
 	if schema == nil {
 		schema = &jsonschema.Schema{}
 	}
 	switch value := value.(type) {
 	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items) })
+		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items, undeclared) })
 	case map[string]any:
 		fold := func(name string) string { return strings.ToUpper(strings.ToLower(name)) }
 		isMap := schema.Properties == nil && schema.AdditionalProperties != nil
@@ -119,9 +120,9 @@ func unclearNames(value any, schema *jsonschema.Schema) bool {
 				if seen[fold(name)] && !isMap {
 					return true
 				}
-				seen[fold(name)], child = true, schema.AdditionalProperties
+				seen[fold(name)], child = undeclared, schema.AdditionalProperties
 			}
-			if unclearNames(member, child) {
+			if unclearNames(member, child, undeclared) {
 				return true
 			}
 		}
@@ -144,7 +145,7 @@ func (c Call) Decode(v any) error {
 	if err := decode(c.Arguments, &values); err != nil {
 		return fmt.Errorf("invalid arguments: %w", err)
 	}
-	if unclearNames(values, fields) {
+	if unclearNames(values, fields, false) {
 		return errNameCase
 	}
 	return nil

@@ -79,16 +79,20 @@ func (a *attempt) admit(ctx context.Context) (err error) {
 	return nil
 }
 
+// toolEffect returns the effect of the tool, whatever the arguments.
+func (a *attempt) toolEffect() Effect {
+	switch {
+	case a.rule.Effect != 0 || a.tool == nil:
+		return a.rule.Effect
+	case a.tool.Annotations == nil && a.opts.Unannotated != 0:
+		return a.opts.Unannotated
+	}
+	return EffectOf(a.tool)
+}
+
 func (a *attempt) judge(ctx context.Context) (Effect, error) {
-	effect := a.rule.Effect
-	if a.tool == nil {
-		return effect, nil
-	}
-	if a.tool.Annotations == nil {
-		effect = cmp.Or(effect, a.opts.Unannotated)
-	}
-	effect = cmp.Or(effect, EffectOf(a.tool))
-	if a.rule.EffectFor == nil {
+	effect := a.toolEffect()
+	if a.rule.EffectFor == nil || a.tool == nil {
 		return effect, nil
 	}
 	perCall, err := a.rule.EffectFor(ctx, a.call())

@@ -51,7 +51,7 @@ func storeFailed(cause error) error {
 // only because it states no effect.
 func (a *attempt) advise(why error) error {
 	refusal, ok := errors.AsType[*call.Refusal](why)
-	if !ok || a.tool == nil || a.effect != Destructive || a.rule.Effect != 0 || a.rule.EffectFor != nil || call.StatesEffect(a.tool) {
+	if !ok || a.tool == nil || a.toolEffect() != Destructive || a.rule.Effect != 0 || a.rule.EffectFor != nil || call.StatesEffect(a.tool) {
 		return why
 	}
 	advised := *refusal

@@ -93,8 +93,10 @@ func (r Rule) validate(hasApprover bool) error {
 // A Call is a tool call as its handler will receive it.
 type Call struct {
 	Tool string
-	// Arguments has markers restored and schema defaults applied. A call whose
-	// arguments two JSON decoders could read differently never reaches a rule.
+	// Arguments has markers restored and schema defaults applied. It has no name
+	// twice, and none that differs only by case from another or from the schema's.
+	// Read it with [Call.Decode] into a struct, which also covers the names that
+	// the schema leaves out.
 	Arguments json.RawMessage
 }
 
