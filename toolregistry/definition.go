@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -60,11 +61,7 @@ func define(tool *mcp.Tool) ([]byte, error) {
 	if def.OutputSchema, err = schemaJSON(tool.OutputSchema); err != nil {
 		return nil, err
 	}
-	data, err := canonical(def)
-	if err != nil {
-		return nil, err
-	}
-	return data, checkDepth(data)
+	return canonical(def)
 }
 
 // schemaJSON returns nil for a schema that goes on the wire as null.
@@ -83,6 +80,9 @@ func canonical(v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkDepth(data); err != nil {
+		return nil, err
+	}
 	value := jsontext.Value(data)
 	if err := value.Canonicalize(jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, err
@@ -94,9 +94,9 @@ func checkDepth(data []byte) error {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxDepth {
 		return nil
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
 	for dec.StackDepth() <= maxDepth {
-		if _, err := dec.ReadToken(); err == io.EOF {
+		if _, err := dec.ReadToken(); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

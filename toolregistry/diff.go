@@ -45,8 +45,9 @@ type Change struct {
 type Diff []Change
 
 // Compare returns what changed from before to after. It is empty exactly when
-// their digests are equal.
+// their digests are equal. A nil snapshot has no tools and no instructions.
 func Compare(before, after *Snapshot) Diff {
+	before, after = orEmpty(before), orEmpty(after)
 	var diff Diff
 	if before.instructions != after.instructions {
 		diff = append(diff, Change{Changed, "", "/instructions", encode(before.instructions), encode(after.instructions)})

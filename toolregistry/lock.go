@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
@@ -159,26 +160,29 @@ func (s *Snapshot) lock() ([]byte, error) {
 	for _, name := range s.names {
 		file.Tools = append(file.Tools, lockTool{name, s.tools[name].digest, s.tools[name].definition})
 	}
-	var indented lockBuffer
-	if err := json.MarshalWrite(&indented, file, jsontext.WithIndent("  ")); err != nil {
+	compact, err := json.Marshal(file)
+	if err != nil {
 		return nil, err
 	}
-	data := escapeHidden(string(indented) + "\n")
-	if len(data) > maxLockBytes {
-		return nil, errLockSize
+	// Indentation alone can pass the size limit many times over, so it is added
+	// a token at a time.
+	var indented strings.Builder
+	dec, enc := jsontext.NewDecoder(bytes.NewBuffer(compact)), jsontext.NewEncoder(&indented, jsontext.WithIndent("  "))
+	for dec.PeekKind() != 0 && enc.OutputOffset() <= maxLockBytes {
+		token, err := dec.ReadToken()
+		if err == nil {
+			err = enc.WriteToken(token)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return data, nil
-}
-
-// A lockBuffer stops at the size limit, which indentation alone can reach.
-type lockBuffer []byte
-
-func (b *lockBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxLockBytes {
-		return 0, errLockSize
+	if enc.OutputOffset() <= maxLockBytes {
+		if data := escapeHidden(indented.String()); len(data) <= maxLockBytes {
+			return data, nil
+		}
 	}
-	*b = append(*b, p...)
-	return len(p), nil
+	return nil, errLockSize
 }
 
 // escapeHidden spells the hidden characters of a JSON text as escapes, so that

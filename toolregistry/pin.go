@@ -150,14 +150,18 @@ func (p *Pin) checkCall(ctx context.Context, next mcp.MethodHandler, session *mc
 
 // check lists the server's tools, and returns those that are approved.
 func (p *Pin) check(ctx context.Context, next mcp.MethodHandler, session *mcp.ClientSession, req mcp.Request) (*Snapshot, []*mcp.Tool, error) {
-	current, tools, err := list(ctx, receivedInstructions(session), func(cursor string) (*mcp.ListToolsResult, error) {
+	page := func(cursor string) (*mcp.ListToolsResult, error) {
 		params := &mcp.ListToolsParams{Meta: metaOf(req), Cursor: cursor}
 		return resultAs[mcp.ListToolsResult](next(ctx, methodList, &mcp.ClientRequest[*mcp.ListToolsParams]{Session: session, Params: params}))
-	})
+	}
+	current, tools, err := list(ctx, receivedInstructions(session), page)
+	if err == nil && p.observe(ctx, current) {
+		// OnChange may have waited for a person, and the server has had that time too.
+		current, tools, err = list(ctx, receivedInstructions(session), page)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	p.observe(ctx, current)
 	approved := orEmpty(p.Approved())
 	return current, slices.DeleteFunc(tools, func(tool *mcp.Tool) bool {
 		digest := approved.ToolDigest(tool.Name)
@@ -165,8 +169,9 @@ func (p *Pin) check(ctx context.Context, next mcp.MethodHandler, session *mcp.Cl
 	}), nil
 }
 
-// observe approves the first listing if it should, and reports a change.
-func (p *Pin) observe(ctx context.Context, current *Snapshot) {
+// observe approves the first listing if it should, and announces a change. It
+// reports whether OnChange ran.
+func (p *Pin) observe(ctx context.Context, current *Snapshot) bool {
 	p.mu.Lock()
 	if p.firstUse {
 		p.approved, p.firstUse = current, false
@@ -179,15 +184,10 @@ func (p *Pin) observe(ctx context.Context, current *Snapshot) {
 	switch {
 	case news && p.onChange != nil:
 		p.onChange(ctx, current, Compare(approved, current))
+		return true
 	case news:
 		slog.WarnContext(ctx, "toolregistry: the server differs from its pin; what is new or changed is withheld",
 			"approved", approved.digest, "current", current.digest)
 	}
-}
-
-func orEmpty(s *Snapshot) *Snapshot {
-	if s == nil {
-		s, _ = new(builder).finish("") // Nothing is within every limit.
-	}
-	return s
+	return false
 }

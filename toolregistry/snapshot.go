@@ -113,3 +113,10 @@ func (b *builder) finish(instructions string) (*Snapshot, error) {
 	s.digest = digestOf(append(whole, "]}"...))
 	return s, nil
 }
+
+func orEmpty(s *Snapshot) *Snapshot {
+	if s == nil {
+		s, _ = new(builder).finish("") // Nothing is within every limit.
+	}
+	return s
+}
