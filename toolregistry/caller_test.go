@@ -10,13 +10,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpcordon/mcpcordon"
 	"github.com/mcpcordon/mcpcordon/internal/mcptest"
 	"github.com/mcpcordon/mcpcordon/toolregistry"
 )
 
 // addDigestTool adds a tool that returns the digest, or the text of the error.
 func addDigestTool(server *mcp.Server, take func(context.Context) (*toolregistry.Snapshot, error)) {
-	server.AddTool(plain("digest"), func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	tool := plain("digest")
+	tool.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
+	server.AddTool(tool, func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		text := &mcp.TextContent{}
 		if snapshot, err := take(ctx); err != nil {
 			text.Text = err.Error()
@@ -184,4 +187,16 @@ func TestMiddlewareAllocatesOnce(t *testing.T) {
 	handle := toolregistry.Middleware(func(context.Context, string, mcp.Request) (mcp.Result, error) { return nil, nil })
 	req := &mcp.CallToolRequest{Session: &mcp.ServerSession{}}
 	assert.LessOrEqual(t, testing.AllocsPerRun(100, func() { _, _ = handle(context.Background(), "tools/call", req) }), 1.0)
+}
+
+func TestProtectedServerReportsItsAdditions(t *testing.T) {
+	server := serverOf(&mcp.ServerOptions{Instructions: "Hello.", PageSize: 1}, complete("a"), plain("by_token"), plain("by_header"))
+	addDigestTool(server, toolregistry.ForCaller)
+	server.AddReceivingMiddleware(scoped)
+	bare := snap(t, server)
+	must(mcpcordon.New(mcpcordon.Policy{})).Protect(server)
+
+	assert.NotEqual(t, bare.Digest(), snap(t, server).Digest())
+	requireEachCallersOwnDigest(t, true, server, server)
+	requireEachCallersOwnDigest(t, false, server, server)
 }

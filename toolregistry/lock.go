@@ -145,7 +145,7 @@ func (f *lockFile) snapshot() (*Snapshot, error) {
 // replaced whole or not at all, and keeps its permissions. The same snapshot
 // always gives the same bytes.
 func (s *Snapshot) WriteLock(path string) error {
-	data, err := s.lock()
+	data, err := s.lock(maxLockBytes)
 	if err == nil {
 		err = replaceFile(path, data)
 	}
@@ -155,7 +155,7 @@ func (s *Snapshot) WriteLock(path string) error {
 	return nil
 }
 
-func (s *Snapshot) lock() ([]byte, error) {
+func (s *Snapshot) lock(limit int64) ([]byte, error) {
 	file := lockFile{Format: lockFormat, Version: lockVersion, Digest: s.digest, Instructions: s.instructions}
 	for _, name := range s.names {
 		file.Tools = append(file.Tools, lockTool{name, s.tools[name].digest, s.tools[name].definition})
@@ -168,7 +168,7 @@ func (s *Snapshot) lock() ([]byte, error) {
 	// a token at a time.
 	var indented strings.Builder
 	dec, enc := jsontext.NewDecoder(bytes.NewBuffer(compact)), jsontext.NewEncoder(&indented, jsontext.WithIndent("  "))
-	for dec.PeekKind() != 0 && enc.OutputOffset() <= maxLockBytes {
+	for dec.PeekKind() != 0 && enc.OutputOffset() <= limit {
 		token, err := dec.ReadToken()
 		if err == nil {
 			err = enc.WriteToken(token)
@@ -177,8 +177,8 @@ func (s *Snapshot) lock() ([]byte, error) {
 			return nil, err
 		}
 	}
-	if enc.OutputOffset() <= maxLockBytes {
-		if data := escapeHidden(indented.String()); len(data) <= maxLockBytes {
+	if enc.OutputOffset() <= limit {
+		if data := escapeHidden(indented.String()); int64(len(data)) <= limit {
 			return data, nil
 		}
 	}

@@ -138,10 +138,3 @@ func TestWriteLockReplacesTheFileWhole(t *testing.T) {
 	assert.ErrorIs(t, snapshot.WriteLock(filepath.Join(dir, "missing", "file")), fs.ErrNotExist)
 	assert.Len(t, must(os.ReadDir(dir)), 3)
 }
-
-func TestLockThatCouldNotBeReadBackIsNotWritten(t *testing.T) {
-	wide := strings.Repeat("[", 99) + strings.Repeat("0,", 700_000) + "0" + strings.Repeat("]", 99)
-	server, path := offering(&mcp.Tool{Name: "wide", InputSchema: json.RawMessage(wide)}), filepath.Join(t.TempDir(), "tools.lock")
-	assert.ErrorContains(t, snap(t, server).WriteLock(path), "larger than 128 MiB")
-	assert.NoFileExists(t, path)
-}

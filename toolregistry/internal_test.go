@@ -12,12 +12,23 @@ import (
 )
 
 func requireRoundTrip(t *testing.T, s *Snapshot) {
-	data, err := s.lock()
+	data, err := s.lock(maxLockBytes)
 	require.NoError(t, err)
 	require.Empty(t, sanitize.Find(string(data)))
 	again, err := parseLock(data)
 	require.NoError(t, err)
 	require.Equal(t, s.Digest(), again.Digest())
+}
+
+func TestLockTooLargeToReadIsNotWritten(t *testing.T) {
+	s, err := new(builder).finish("\u200b")
+	require.NoError(t, err)
+	data, err := s.lock(maxLockBytes)
+	require.NoError(t, err)
+	for limit := range int64(len(data)) {
+		_, err = s.lock(limit)
+		require.ErrorIs(t, err, errLockSize)
+	}
 }
 
 func FuzzParseLock(f *testing.F) {
