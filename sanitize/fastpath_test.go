@@ -52,11 +52,15 @@ func TestAutomataAcceptOnlyUTF8(t *testing.T) {
 
 // What is hidden, or depends on its neighbours, slides over every edge of every lane.
 func TestEveryOffsetInLongText(t *testing.T) {
+	stride := 1
+	if raceEnabled {
+		stride = 17
+	}
 	for _, filler := range []string{"é", "漢", "🐈\u200d⬛", "a\r\n"} {
 		text := strings.Repeat(filler, (lanes*maxLane+200)/len(filler))
-		for _, piece := range []string{" \u200d", "😀\u200d ", "\xe2\x80 ", "\r ", " e\u0301"} {
+		for _, piece := range []string{" \u200d", "😀\u200d ", "\xe2\x80 ", "\r ", " \r ", " e\u0301"} {
 			marked, cleaned := refMark(piece), norm.NFC.String(refStrip(piece, true))
-			for at := 0; at <= len(text); at += len(filler) {
+			for at := 0; at <= len(text); at += len(filler) * stride {
 				s := text[:at] + piece + text[at:]
 				if Mark(s) != text[:at]+marked+text[at:] || Text(s) != strings.ReplaceAll(text[:at]+cleaned+text[at:], "\r", "") {
 					require.Failf(t, "wrong result", "%+q at %d among %+q", piece, at, filler)
@@ -64,6 +68,20 @@ func TestEveryOffsetInLongText(t *testing.T) {
 			}
 		}
 	}
+}
+
+// An automaton that never forgets an "x" makes every guess wrong.
+func TestWrongGuessCannotHideAStop(t *testing.T) {
+	const before, after = 256 / stateScale, 512 / stateScale
+	a := automaton{table: new(table), guess: before}
+	for _, b := range " y" {
+		a.table[before*stateScale+b] = before
+	}
+	a.table[before*stateScale+'x'] = after
+	a.table[after*stateScale+' '] = after
+	s := "x" + strings.Repeat(" ", lanes*20-2) + "y"
+	stop, _ := a.runLanes(s, 0, 20, before)
+	assert.Equal(t, len(s)-1, stop)
 }
 
 func TestSettledAgreesWithNorm(t *testing.T) {
