@@ -24,14 +24,23 @@ type Approver interface {
 	Take(ctx context.Context, id string) (Answer, error)
 }
 
+// Errors that an [Approver] may return, to tell the caller more than that it failed.
+var (
+	// ErrBusy means that too many calls are waiting.
+	ErrBusy error = errBusy
+	// ErrTooLarge means that the call is too large to be shown.
+	ErrTooLarge error = notRun("too_large", "it is too large to show to a person. Split it into smaller calls.")
+)
+
 // A Request is a call that waits for a person. Its text is ready to show: hidden
 // characters are marked, and whatever was shortened says so. It is still others'
 // text, and must be escaped for a page.
 type Request struct {
 	// ID is a digest of the principal, tool, exact arguments and previewed state.
 	// The agent can compute it.
-	ID   string `json:"id"`
-	Tool string `json:"tool"`
+	ID     string `json:"id"`
+	Tool   string `json:"tool"`
+	Effect Effect `json:"effect"`
 	// Arguments has a line for each argument: its name and value, as JSON.
 	Arguments string `json:"arguments"`
 	Preview   string `json:"preview,omitempty"`
@@ -64,20 +73,13 @@ func (a *attempt) askOutside(ctx context.Context, q question, clientOpensLinks b
 	if err := a.take(ctx, q); !errors.Is(err, errUnanswered) {
 		return err
 	}
-	caller := a.status
-	caller.Latest.Source = show(caller.Latest.Source, valueLimit)
-	link, err := a.opts.Approver.Begin(ctx, Request{
-		ID: q.id, Tool: show(a.params.Name, valueLimit), Arguments: a.arguments(pageLimit), Preview: show(q.preview.Text, pageLimit),
-		Caller: caller, Expires: time.Now().Add(a.opts.TTL),
-	})
+	link, err := a.begin(ctx, q)
 	if err != nil {
-		return storeFailed(err)
+		return err
 	}
-	repeat := notRun("awaiting_approval", "it needs a person's approval. Give the user this link, "+
-		"and once they have approved, repeat the call with the same arguments: "+link)
 	if !clientOpensLinks {
 		a.state.Audit(ctx, slog.LevelInfo, "prompt", a.facts()...)
-		return repeat
+		return errAwaiting(link)
 	}
 
 	params := &mcp.ElicitParams{Mode: "url", URL: link, Message: "Open this page to approve or deny a call to the tool " + quote(a.params.Name) + "."}
@@ -90,12 +92,29 @@ func (a *attempt) askOutside(ctx context.Context, q question, clientOpensLinks b
 		}
 	}
 	if err = a.await(ctx, q); errors.Is(err, errUnanswered) {
-		return repeat
+		if link, err = a.begin(ctx, q); err != nil { // the first may have closed meanwhile
+			return err
+		}
+		return errAwaiting(link)
 	}
 	if params.ElicitationID != "" { // a courtesy, which lets the client close its dialog
 		_ = a.req.Session.NotifyElicitationComplete(ctx, &mcp.ElicitationCompleteParams{ElicitationID: params.ElicitationID})
 	}
 	return err
+}
+
+func (a *attempt) begin(ctx context.Context, q question) (link string, err error) {
+	caller := a.status
+	caller.Latest.Source = show(caller.Latest.Source, valueLimit)
+	link, err = a.opts.Approver.Begin(ctx, Request{
+		ID: q.id, Tool: show(a.params.Name, valueLimit), Effect: a.effect,
+		Arguments: a.arguments(pageLimit), Preview: show(q.preview.Text, pageLimit),
+		Caller: caller, Expires: time.Now().Add(a.opts.TTL),
+	})
+	if err != nil && !errors.Is(err, ErrBusy) && !errors.Is(err, ErrTooLarge) {
+		err = storeFailed(err)
+	}
+	return link, err
 }
 
 // await polls, since the answer may be given at another replica.

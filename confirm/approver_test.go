@@ -21,6 +21,7 @@ type desk struct {
 	latest  confirm.Request
 	answers map[string]confirm.Answer
 	broken  error
+	full    error
 }
 
 const link = "https://approve.invalid/1"
@@ -29,7 +30,7 @@ func (d *desk) Begin(_ context.Context, request confirm.Request) (string, error)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest = request
-	return link, nil
+	return link, d.full
 }
 
 func (d *desk) Take(_ context.Context, id string) (confirm.Answer, error) {
@@ -67,9 +68,11 @@ func TestSignedCallRunsOnceWhenRepeated(t *testing.T) {
 			d.answer(confirm.Denied)
 			requireRefused(t, attempt(`{"a":1}`), "did not approve")
 			requireRefused(t, attempt(`{"a":1}`), link)
+			d.full = confirm.ErrTooLarge
+			requireRefused(t, attempt(`{"a":3}`), "too large")
 			d.answer(confirm.Granted)
 			d.broken = errors.New("down")
-			requireRefused(t, attempt(`{"a":1}`), "could not check")
+			requireRefused(t, attempt(`{"a":3}`), "could not check")
 			assert.Len(t, s.ran(), 1)
 		}
 		assert.Empty(t, eager.asked())

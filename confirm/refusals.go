@@ -41,6 +41,11 @@ func errUndeclared(argument string) error {
 	return notRun("undeclared", fmt.Sprintf("it needs the argument %q set to true. Set it only if the user wants this.", argument))
 }
 
+func errAwaiting(link string) error {
+	return notRun("awaiting_approval", "it needs a person's approval. Give the user this link, "+
+		"and once they have approved, repeat the call with the same arguments: "+link)
+}
+
 func storeFailed(cause error) error {
 	refusal := notRun("store_failed", "the server could not check approvals or taint. Try again later.")
 	refusal.Cause = cause

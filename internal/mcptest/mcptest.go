@@ -120,3 +120,23 @@ func JSON(t testing.TB, v any) string {
 	require.NoError(t, err)
 	return string(data)
 }
+
+// Once makes one call on a new connection, for an Example, which has no test to
+// fail. opts may be nil.
+func Once(server *mcp.Server, tool, arguments string, opts *mcp.ClientOptions) *mcp.CallToolResult {
+	ctx := context.Background()
+	serverEnd, clientEnd := mcp.NewInMemoryTransports()
+	if _, err := server.Connect(ctx, serverEnd, nil); err != nil {
+		panic(err)
+	}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "example", Version: "1"}, opts).Connect(ctx, clientEnd, nil)
+	if err != nil {
+		panic(err)
+	}
+	defer session.Close()
+	res, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	if err != nil {
+		panic(err)
+	}
+	return res
+}
