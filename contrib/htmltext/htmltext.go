@@ -28,23 +28,14 @@ import (
 )
 
 // Text returns the visible text of a page or a part of one. Blocks are on lines
-// of their own, and white space is collapsed except in preformatted text.
+// of their own, and white space is collapsed except in preformatted text. It
+// fails only where [Parse] does.
 func Text(source string) (string, error) {
 	doc, err := Parse(source)
 	if err != nil {
 		return "", err
 	}
 	return NodeText(doc), nil
-}
-
-// Parse parses a page as a browser does. It refuses one that is nested more
-// than 512 deep.
-func Parse(source string) (*html.Node, error) {
-	doc, err := html.Parse(strings.NewReader(strings.TrimPrefix(source, "\ufeff")))
-	if err != nil {
-		return nil, fmt.Errorf("htmltext: %w", err)
-	}
-	return doc, nil
 }
 
 // NodeText is [Text] for a tree from [Parse], which it does not change. It looks

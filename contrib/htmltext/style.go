@@ -42,11 +42,11 @@ func (l look) styled(style string) look {
 		switch name = strings.TrimPrefix(strings.TrimSpace(name), "-webkit-"); name {
 		case "visibility":
 			hides.invisible = hides.invisible || first == "hidden" || first == "collapse"
-			l.invisible = l.invisible && first != "visible"
+			l.invisible = l.invisible && strings.TrimSpace(value) != "visible"
 		case "font-size", "font":
 			size := fontSize(words)
 			hides.tiny = hides.tiny || pixels(size) <= tinyFont
-			l.tiny = l.tiny && (name == "font" || len(words) > 1 || !absoluteSize.MatchString(size))
+			l.tiny = l.tiny && (!absoluteSize.MatchString(size) || (name == "font") == (len(words) == 1))
 		case "color", "text-fill-color":
 			hides.transparent = hides.transparent || transparent(words)
 			l.transparent = l.transparent && (name != "color" || !opaque.MatchString(strings.TrimSpace(value)))
@@ -120,7 +120,7 @@ func transparent(color []string) bool {
 }
 
 var (
-	// Only values that every browser accepts can bring text back.
+	// Only plain values bring text back: a browser may skip any other.
 	absoluteSize = regexp.MustCompile(`^(\d*\.?\d+(px|pt|rem)|small|medium|large)$`)
 	opaque       = regexp.MustCompile(`^(#[0-9a-f]{3}|#[0-9a-f]{6}|rgb\(\d+, ?\d+, ?\d+\)|black|white)$`)
 
