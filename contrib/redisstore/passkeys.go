@@ -2,12 +2,13 @@ package redisstore
 
 import (
 	"context"
+	"crypto/rand"
 
 	"github.com/redis/go-redis/v9"
 )
 
 // Passkeys returns the storage of a keyring, for passkey.NewKeyring. It is one
-// key, which does not expire and holds what a keyring file would.
+// hash, which does not expire. Its field "keyring" holds what a keyring file would.
 func (s *Stores) Passkeys() *PasskeyStorage {
 	return &PasskeyStorage{s, []string{s.prefix + "passkeys"}}
 }
@@ -18,20 +19,22 @@ type PasskeyStorage struct {
 	keys   []string
 }
 
+var loadScript = redis.NewScript(`return {redis.call('HGET', KEYS[1], 'keyring') or nil}`)
+
 // Load returns the stored keyring, or nil if there is none.
 func (p *PasskeyStorage) Load(ctx context.Context) ([]byte, error) {
-	reply, err := p.stores.run(ctx, getScript, p.keys)
+	reply, err := p.stores.run(ctx, loadScript, p.keys)
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}
 	return []byte(reply[0]), nil
 }
 
-// Finding the new value in place counts as success: the command was repeated.
+// If this is repeated, it finds its own mark, ARGV[3], and reports success again.
 var swapScript = redis.NewScript(`
-local current = redis.call('GET', KEYS[1]) or ''
-if current ~= ARGV[1] and current ~= ARGV[2] then return {} end
-redis.call('SET', KEYS[1], ARGV[2])
+if redis.call('HGET', KEYS[1], 'mark') == ARGV[3] then return {'stored'} end
+if (redis.call('HGET', KEYS[1], 'keyring') or '') ~= ARGV[1] then return {} end
+redis.call('HSET', KEYS[1], 'keyring', ARGV[2], 'mark', ARGV[3])
 return {'stored'}`)
 
 // Update stores change(old), and starts over if another update came between.
@@ -47,7 +50,7 @@ func (p *PasskeyStorage) Update(ctx context.Context, change func(old []byte) ([]
 		if err != nil {
 			return err
 		}
-		if reply, err := p.stores.run(ctx, swapScript, p.keys, old, changed); err != nil || len(reply) > 0 {
+		if reply, err := p.stores.run(ctx, swapScript, p.keys, old, changed, rand.Text()); err != nil || len(reply) > 0 {
 			return err
 		}
 	}
