@@ -3,7 +3,6 @@ module github.com/mcpcordon/mcpcordon/examples
 go 1.26.0
 
 require (
-	github.com/gabriel-vasile/mimetype v1.4.17
 	github.com/gofrs/flock v0.13.2
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/pelletier/go-toml/v2 v2.4.3

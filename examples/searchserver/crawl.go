@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxFileSize = 32 << 20
-	batchSize   = 4 << 20 // bytes of pages in one transaction
+	maxFileSize     = 32 << 20
+	maxMarkdownSize = 2 << 20
+	batchSize       = 4 << 20 // bytes of pages in one transaction
 )
 
 // crawl brings the index in line with files, and then lets tool calls through.

@@ -1,27 +1,23 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
-	"github.com/gabriel-vasile/mimetype"
 	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
 	"github.com/mcpcordon/mcpcordon/contrib/htmltext"
-	"github.com/mcpcordon/mcpcordon/sanitize"
 )
 
 // A page is one saved file.
@@ -50,39 +46,58 @@ var types = map[string]string{
 // pageType returns "" for a file that is not a page.
 func pageType(name string) string { return types[strings.ToLower(path.Ext(name))] }
 
-// The first character that tells encodings apart can be anywhere in a file.
-func init() { mimetype.SetLimit(0) }
-
-func decode(data []byte) (string, error) {
-	if len(data) == 0 {
-		return "", nil
+// decode reads a file as a browser would. Left to itself, package charset judges
+// by the first kilobyte, and misreads UTF-8 that starts as ASCII.
+func decode(name string, data []byte) (string, error) {
+	contentType := ""
+	if utf8.Valid(data) {
+		contentType = "text/plain; charset=utf-8"
 	}
-	r, err := charset.NewReader(bytes.NewReader(data), mimetype.Detect(data).String())
-	if err != nil {
-		return "", err
+	encoding, used, _ := charset.DetermineEncoding(data, contentType)
+	if used == "windows-1252" {
+		log.Printf("%q is read as Windows-1252: if that is wrong, save it as UTF-8", name)
 	}
-	data, err = io.ReadAll(r)
-	return strings.TrimPrefix(string(data), "\ufeff"), err
+	data, err := encoding.NewDecoder().Bytes(data)
+	return newlines.Replace(strings.TrimPrefix(string(data), "\ufeff")), err
 }
 
-// HTML inside Markdown is let through, for htmltext to judge what it hides.
-var markdown = goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// HTML inside Markdown is let through, for htmltext to judge what it hides. Tables
+// stay as lines of text: a few kilobytes can describe millions of cells.
+var markdown = goldmark.New(goldmark.WithRendererOptions(markdownhtml.WithUnsafe(), markdownhtml.WithHardWraps()))
+
+// render turns Markdown into HTML. Crafted Markdown takes quadratic time or
+// space, and goldmark cannot be stopped, so then it is left to finish unheard.
+func render(source string, patience time.Duration) (string, error) {
+	if len(source) > maxMarkdownSize {
+		return "", fmt.Errorf("larger than %d MiB of Markdown", maxMarkdownSize>>20)
+	}
+	tooComplex := errors.New("the Markdown is too complex to render")
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() { w.CloseWithError(markdown.Convert([]byte(source), w)) }()
+	defer time.AfterFunc(patience, func() { w.CloseWithError(tooComplex) }).Stop()
+	rendered, err := io.ReadAll(io.LimitReader(r, maxFileSize))
+	if len(rendered) == maxFileSize {
+		return "", tooComplex
+	}
+	return string(rendered), err
+}
 
 func parsePage(name string, data []byte, modified time.Time) (page, error) {
-	source, err := decode(data)
+	source, err := decode(name, data)
 	if err != nil {
 		return page{}, err
 	}
 	p, meta := page{URL: pageURL(name), Type: pageType(name), HTML: source}, metadata{}
 	switch p.Type {
 	case "text":
-		p.HTML = "<pre>" + html.EscapeString(source) + "</pre>"
+		p.HTML = "<pre>" + html.EscapeString(strings.TrimRight(source, " \t\n")) + "</pre>"
 	case "markdown":
-		var rendered strings.Builder
-		if err := markdown.Convert([]byte(meta.readFrontMatter(source)), &rendered); err != nil {
+		if p.HTML, err = render(meta.readFrontMatter(source), 10*time.Second); err != nil {
 			return page{}, err
 		}
-		p.HTML = rendered.String()
 	}
 	doc, err := htmltext.Parse(p.HTML)
 	if err != nil {
@@ -107,87 +122,4 @@ func parsePage(name string, data []byte, modified time.Time) (page, error) {
 		}
 	}
 	return p, nil
-}
-
-var (
-	webAddress  = regexp.MustCompile(`(?i)^https?://`)
-	savedFrom   = regexp.MustCompile(`^\s*saved from url=\(\d+\)(\S+)`)
-	frontMatter = regexp.MustCompile(`(?s)^\s*---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|$)`)
-	clock       = regexp.MustCompile(`[T ]\d\d?:\d\d.*`)
-)
-
-// parseDay takes only spellings that have one meaning, which 01/02/2024 has not.
-func parseDay(claim, otherwise string) (string, error) {
-	for _, layout := range []string{
-		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2006年1月2日", "2.1.2006",
-		"January 2, 2006", "Jan 2, 2006", "2 January 2006", "2 Jan 2006", "2-Jan-2006", "Mon, 2 Jan 2006",
-	} {
-		if day, err := time.Parse(layout, clock.ReplaceAllString(claim, "")); err == nil {
-			return day.Format(time.DateOnly), nil
-		}
-	}
-	return otherwise, fmt.Errorf("its date %q is not YYYY-MM-DD or another spelling with one meaning", claim)
-}
-
-// metadata holds the first value that a page gives for each lower-case name.
-type metadata map[string]string
-
-func (m metadata) set(name, value string) {
-	name = strings.ToLower(strings.TrimSpace(name))
-	m[name] = cmp.Or(m[name], value)
-}
-
-func (m metadata) get(names ...string) string {
-	for _, name := range names {
-		if value := oneLine(sanitize.Text(m[name]), 500); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
-// readFrontMatter returns the rest of source. A block that is not a YAML mapping
-// stays in it, as text.
-func (m metadata) readFrontMatter(source string) string {
-	block := frontMatter.FindStringSubmatch(source)
-	var values map[string]yaml.Node
-	if block == nil || yaml.Unmarshal([]byte(block[1]), &values) != nil || len(values) == 0 {
-		return source
-	}
-	for name, node := range values {
-		var list []string
-		for _, element := range node.Content {
-			list = append(list, element.Value)
-		}
-		m.set(name, cmp.Or(node.Value, strings.Join(list, ", ")))
-	}
-	return source[len(block[0]):]
-}
-
-func (m metadata) readHTML(doc *html.Node) {
-	for n := range doc.Descendants() {
-		attr := func(key string) string {
-			for _, a := range n.Attr {
-				if a.Key == key {
-					return a.Val
-				}
-			}
-			return ""
-		}
-		switch {
-		case n.Type == html.CommentNode:
-			if match := savedFrom.FindStringSubmatch(n.Data); match != nil {
-				m.set("saved from", match[1])
-			}
-		case n.Type != html.ElementNode || n.Namespace != "":
-		case n.Data == "html":
-			m.set("lang", attr("lang"))
-		case n.Data == "title" && n.FirstChild != nil:
-			m.set("title", n.FirstChild.Data)
-		case n.Data == "meta":
-			m.set(cmp.Or(attr("name"), attr("property")), attr("content"))
-		case n.Data == "link" && strings.EqualFold(attr("rel"), "canonical"):
-			m.set("canonical", attr("href"))
-		}
-	}
 }
