@@ -44,10 +44,6 @@ func main() {
 	flag.BoolVar(&opts.dryRun, "dry-run", false, "make every write a dry run")
 	flag.BoolVar(&opts.declaredOnly, "insecure-declared-only", false,
 		"publish and delete on the agent's word alone, for clients that cannot ask a person")
-	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: hugoserver [flags]\n       hugoserver -passkey PORT [-http ADDRESS] enrol\n       hugoserver passkeys | revoke ID")
-		flag.PrintDefaults()
-	}
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -58,16 +54,16 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, opts options, command []string) error {
-	if len(command) > 0 {
-		return managePasskeys(ctx, opts, command)
+func run(ctx context.Context, opts options, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; a site is given with -site", args[0])
 	}
 	if opts.passkey != "" {
 		if opts.declaredOnly {
 			return errors.New("choose one of -passkey and -insecure-declared-only")
 		}
 		var err error
-		if opts.approver, err = servePasskeyPages(ctx, opts.passkey); err != nil {
+		if opts.approver, err = servePasskeyPages(ctx, opts); err != nil {
 			return err
 		}
 	}

@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// WithBody returns d with another body. If every line of d ends in CRLF, so do
-// the new ones.
+// WithBody returns d with another body. If every line of the old one ends in CRLF,
+// so do the new ones.
 func (d Document) WithBody(body string) (Document, error) {
-	if d.newline() == "\r\n" && !strings.Contains(body, "\r") {
-		body = strings.ReplaceAll(body, "\n", "\r\n")
+	if crlf(d.Body) || !strings.Contains(d.Body, "\n") && d.newline() == "\r\n" {
+		body = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(body)
 	}
 	if d.Format != None && body != d.Body && !strings.ContainsAny(d.closing, "\r\n") {
 		d.closing += d.newline()
@@ -32,6 +33,9 @@ func (d Document) WithBody(body string) (Document, error) {
 func (d Document) With(key string, value any) (Document, error) {
 	if err := json.Unmarshal([]byte(asJSON(value)), &value); err != nil { // a []string, say, becomes a []any
 		return Document{}, fmt.Errorf("%q: %w", key, err)
+	}
+	if rounded(value) {
+		return Document{}, fmt.Errorf("%q has a number too large for JSON to carry exactly; pass it as a string", key)
 	}
 	lower, want := strings.ToLower(key), maps.Clone(d.Fields)
 	if want[lower] = value; value == nil {
@@ -55,8 +59,24 @@ func (d Document) With(key string, value any) (Document, error) {
 		"a TOML table, a YAML anchor or a second key of that name; edit the file by hand", key)
 }
 
+func rounded(value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return slices.ContainsFunc(v, rounded)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(v)), rounded)
+	}
+	number, _ := value.(float64)
+	return math.Abs(number) >= 1<<53
+}
+
+func crlf(text string) bool {
+	return strings.Contains(text, "\n") && strings.Count(text, "\r\n") == strings.Count(text, "\n")
+}
+
+// newline returns the line end for new front matter, which is that of the first line.
 func (d Document) newline() string {
-	if text := d.String(); strings.Contains(text, "\r\n") && strings.Count(text, "\r\n") == strings.Count(text, "\n") {
+	if first, _, ok := strings.Cut(d.String(), "\n"); ok && strings.HasSuffix(first, "\r") {
 		return "\r\n"
 	}
 	return "\n"
@@ -65,7 +85,7 @@ func (d Document) newline() string {
 // splices returns ways to write the edited front matter, the closest to the
 // author's style first. The caller checks each by parsing it.
 func (d Document) splices(key string, value any) (ways []string) {
-	all := d.entries()
+	all := d.entries(key)
 	named := func(e entry) bool { return strings.EqualFold(e.key, key) }
 	i := slices.IndexFunc(all, named)
 	switch {
@@ -87,9 +107,6 @@ func (d Document) splices(key string, value any) (ways []string) {
 	if d.Format == YAML && strings.HasSuffix(before, ":") {
 		before += " "
 	}
-	if strings.HasPrefix(after, "#") {
-		after = " " + after
-	}
 	if text, ok := value.(string); ok && d.Format != JSON {
 		if strings.HasPrefix(old, "'") {
 			ways = append(ways, before+"'"+text+"'"+after)
@@ -110,7 +127,7 @@ func (d Document) blockList(old string, was, value any) (string, bool) {
 	newItems, _ := value.([]any)
 	head, rest, _ := strings.Cut(old, d.newline())
 	kept := map[string]string{}
-	var dash, comments string
+	var dash, comments, list string
 	for line := range strings.SplitSeq(rest, d.newline()) {
 		comments += d.newline() + line
 		if indent := skip(line, 0, " "); strings.HasPrefix(line[indent:], "- ") && len(oldItems) > 0 {
@@ -122,13 +139,13 @@ func (d Document) blockList(old string, was, value any) (string, bool) {
 		if !ok {
 			line = d.newline() + dash + d.spell(item)
 		}
-		head += line
+		list += line
 		delete(kept, asJSON(item))
 	}
-	for _, lines := range kept { // comments above an item that goes are not the item's
-		head += lines[:strings.LastIndex(lines, d.newline())]
+	for _, item := range slices.Sorted(maps.Keys(kept)) { // comments above an item that goes stay
+		head += kept[item][:strings.LastIndex(kept[item], d.newline())]
 	}
-	return head, d.Format == YAML && dash != "" && comments == "" && len(newItems) > 0
+	return head + list, d.Format == YAML && dash != "" && comments == "" && len(newItems) > 0
 }
 
 func (d Document) added(all []entry, key string, value any) string {

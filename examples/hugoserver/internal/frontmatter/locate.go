@@ -17,11 +17,12 @@ type entry struct {
 	start, value, end int
 }
 
-// entries lists the keys in order. The front matter is known to parse.
-func (d Document) entries() (list []entry) {
+// entries lists the keys in order. The front matter is known to parse. In YAML,
+// only the wanted key gets its value and end, which take work to find.
+func (d Document) entries(wanted string) (list []entry) {
 	switch d.Format {
 	case YAML:
-		return yamlEntries(d.matter)
+		return yamlEntries(d.matter, wanted)
 	case TOML:
 		var parser unstable.Parser
 		parser.Reset([]byte(d.matter))
@@ -57,13 +58,13 @@ func skip(text string, at int, characters string) int {
 
 var (
 	yamlBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
-	yamlKey   = regexp.MustCompile(`^(?:"(?:\\.|[^"])*"|'(?:''|[^'])*'|.*?)[ \t]*:(?:[ \t]+|(\r|\n|$))`)
-	yamlEnd   = regexp.MustCompile(`[ \t]+#|[ \t]*(?:\r|\n|$)`) // where a value may end
+	yamlKey   = regexp.MustCompile(`^(?:"(?:\\.|[^"])*"|'(?:''|[^'])*'|.*?)[ \t]*:(?:([ \t]+#|[ \t]*(?:\r|\n|$))|[ \t]+)`)
+	yamlEnd   = regexp.MustCompile(`[ \t]+#|[ \t]*(?:\r\n?|\n)`) // where a value may end
 )
 
 // yamlEntries finds what the parser does not report, the end of each value: it
 // is the end of the shortest text before the next key that has the same value.
-func yamlEntries(matter string) (list []entry) {
+func yamlEntries(matter, wanted string) (list []entry) {
 	root := yamlMapping(matter)
 	if root == nil || root.Style == yaml.FlowStyle {
 		return nil
@@ -77,18 +78,20 @@ func yamlEntries(matter string) (list []entry) {
 		if i+2 < len(root.Content) {
 			next = lines[root.Content[i+2].Line-1]
 		}
-		text := matter[start:next]
-		key := yamlKey.FindStringSubmatch(text)
-		if key == nil {
-			continue
+		e := entry{key: root.Content[i].Value, start: skip(matter, start, " ")}
+		if strings.EqualFold(e.key, wanted) {
+			key := yamlKey.FindStringSubmatch(matter[start:next])
+			if key == nil {
+				return nil
+			}
+			e.value = start + len(key[0]) - len(key[1])
+			ends := yamlEnd.FindAllStringIndex(matter[e.value:next]+"\n", -1)
+			e.end = e.value + ends[sort.Search(len(ends)-1, func(n int) bool {
+				part := yamlMapping(matter[:e.value+ends[n][0]] + "\n")
+				return part != nil && len(part.Content) > i+1 && sameNode(part.Content[i+1], root.Content[i+1])
+			})][0]
 		}
-		value := len(key[0]) - len(key[1])
-		ends := yamlEnd.FindAllStringIndex(text[value:], -1)
-		n := sort.Search(len(ends)-1, func(n int) bool {
-			part := yamlMapping(text[:value+ends[n][0]] + "\n")
-			return part != nil && sameNode(part.Content[1], root.Content[i+1])
-		})
-		list = append(list, entry{root.Content[i].Value, skip(matter, start, " "), start + value, start + value + ends[n][0]})
+		list = append(list, e)
 	}
 	return list
 }

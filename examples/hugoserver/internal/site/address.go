@@ -28,11 +28,10 @@ type addresses struct {
 // first call. stop ends it.
 func (s *Site) Warm(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	ix := s.current()
 	var work sync.WaitGroup
-	work.Go(func() { s.addressesFor(ctx, ix, nil) })
+	work.Go(func() { s.addressesFor(ctx, nil) })
 	work.Go(func() {
-		for _, p := range ix.pages {
+		for _, p := range s.current().pages {
 			if p.err == nil && ctx.Err() == nil {
 				p.links()
 			}
@@ -43,19 +42,23 @@ func (s *Site) Warm(ctx context.Context) (stop func()) {
 
 // addressesFor returns addresses that are right for page. Hugo takes seconds on
 // a large site, so it is asked again only if that page's front matter has changed.
-func (s *Site) addressesFor(ctx context.Context, ix *index, page *Page) *addresses {
+func (s *Site) addressesFor(ctx context.Context, page *Page) *addresses {
 	s.listing.Lock()
 	defer s.listing.Unlock()
 	if a := s.addresses; a != nil {
-		if page == nil || a.asOf == ix {
+		if page == nil {
 			return a
 		}
-		if was := a.asOf.byFile[page.File]; a.err == nil && was != nil && was.err == nil && was.SameMatter(page.Document) {
+		was := a.asOf.byFile[page.File]
+		if a.err == nil && was != nil && was.err == nil && was.SameMatter(page.Document) || a.asOf == s.current() {
 			return a
 		}
 	}
-	a := &addresses{config: &s.config, asOf: ix, urls: map[string]*url.URL{}, hosts: map[string]*url.URL{}}
-	if a.err = s.list(ctx, a); ctx.Err() == nil {
+	a := &addresses{config: &s.config, asOf: s.current(), urls: map[string]*url.URL{}, hosts: map[string]*url.URL{}}
+	if a.err = s.list(ctx, a); a.err != nil && s.addresses != nil { // its last answer beats a guess
+		a.urls, a.hosts = s.addresses.urls, s.addresses.hosts
+	}
+	if ctx.Err() == nil {
 		s.addresses = a
 	}
 	return a
@@ -139,7 +142,7 @@ func (a *addresses) warnings() []string {
 	if a.err == nil {
 		return nil
 	}
-	return []string{"Hugo's default addresses are assumed, because " + a.err.Error()}
+	return []string{"the addresses of pages may be wrong, because " + a.err.Error()}
 }
 
 // Built is a page as it was last published.
@@ -156,12 +159,11 @@ func (b Built) Warnings() []string { return b.warnings }
 
 // Rendered returns the file that Hugo built from a page.
 func (s *Site) Rendered(ctx context.Context, slug string) (Built, error) {
-	ix := s.current()
-	page, err := s.find(ix, slug)
+	page, err := s.Page(slug)
 	if err != nil {
 		return Built{}, err
 	}
-	a := s.addressesFor(ctx, ix, page)
+	a := s.addressesFor(ctx, page)
 	address := a.of(page)
 	file := strings.TrimPrefix(address.Path, a.base(page).Path)
 	if len(a.hosts) > 0 {

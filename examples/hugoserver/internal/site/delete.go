@@ -33,14 +33,13 @@ func (d Deletion) String() string {
 // PlanDelete says what deleting a page would remove, and changes nothing. A
 // bundle's folder goes with it, unless a translation still needs it.
 func (s *Site) PlanDelete(ctx context.Context, slug, revision string) (Deletion, error) {
-	ix := s.current()
-	page, err := s.pageAt(ix, slug, revision)
+	page, err := s.pageAt(slug, revision)
 	if err != nil {
 		return Deletion{}, err
 	}
 	d := Deletion{Slug: page.Slug, Title: page.Title, DryRun: true, revision: revision, target: page.File}
 	folder, alone := path.Dir(page.File), true
-	for _, p := range ix.pages {
+	for _, p := range s.current().pages {
 		if p.File == page.File || folder != "." && !strings.HasPrefix(p.File, folder+"/") {
 			continue
 		}

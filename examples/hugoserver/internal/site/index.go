@@ -61,8 +61,7 @@ type index struct {
 func (s *Site) current() *index {
 	s.indexing.Lock()
 	defer s.indexing.Unlock()
-	w := walk{Site: s, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
-	pages := w.folder(".")
+	pages := walk{Site: s, known: s.index.byFile, spare: make(chan struct{}, runtime.GOMAXPROCS(0))}.folder(".")
 	if len(pages) == len(s.index.pages) && !slices.ContainsFunc(pages, func(p *Page) bool { return s.index.byFile[p.File] != p }) {
 		return s.index
 	}
@@ -80,8 +79,19 @@ func (s *Site) current() *index {
 // A walk reads folders in parallel, with a bounded number of goroutines.
 type walk struct {
 	*Site
+	known map[string]*Page // by file, to reuse if unchanged
 	spare chan struct{}
+	only  []string // if set, the slugs to look for
 }
+
+// wants reports whether a file or folder may be, or hold, a page of this walk.
+func (w walk) wants(file string, entry fs.DirEntry) bool {
+	return w.only == nil || slices.ContainsFunc(w.only, func(slug string) bool {
+		return entry.IsDir() && strings.HasPrefix(slug, file+"/") || !entry.IsDir() && slug == slugOf(file)
+	})
+}
+
+func slugOf(file string) string { return strings.TrimSuffix(file, path.Ext(file)) }
 
 func (w walk) folder(dir string) []*Page {
 	entries, err := readDir(w.content, dir)
@@ -92,7 +102,7 @@ func (w walk) folder(dir string) []*Page {
 	found := make([][]*Page, len(entries))
 	visit := func(i int) {
 		switch file := path.Join(dir, entries[i].Name()); {
-		case ignored(entries[i].Name()):
+		case ignored(entries[i].Name()) || !w.wants(file, entries[i]):
 		case entries[i].IsDir() && !bundle:
 			found[i] = w.folder(file)
 		case entries[i].Type().IsRegular() && isPage(file) && (!bundle || w.kindOf(file) == Bundle):
@@ -131,7 +141,7 @@ func readDir(root *os.Root, dir string) ([]fs.DirEntry, error) {
 }
 
 func (w walk) kindOf(file string) Kind {
-	if p := w.index.byFile[file]; p != nil {
+	if p := w.known[file]; p != nil {
 		return p.kind
 	}
 	return w.config.placeOf(file).kind
@@ -150,7 +160,7 @@ func (w walk) isBundle(dir string, entries []fs.DirEntry) bool {
 }
 
 func (w walk) page(file string, entry fs.DirEntry) *Page {
-	old := w.index.byFile[file]
+	old := w.known[file]
 	if info, err := entry.Info(); err == nil && old != nil && old.settled && os.SameFile(info, old.info) &&
 		info.Size() == old.info.Size() && info.ModTime().Equal(old.info.ModTime()) {
 		return old
@@ -161,7 +171,7 @@ func (w walk) page(file string, entry fs.DirEntry) *Page {
 // read reads a page from disk. A failure is in its err.
 func (s *Site) read(file string) *Page {
 	p := &Page{File: file, place: s.config.placeOf(file)}
-	p.Slug, p.Kind, p.Language = strings.TrimSuffix(file, path.Ext(file)), p.kind, p.lang
+	p.Slug, p.Kind, p.Language = slugOf(file), p.kind, p.lang
 	text, err := s.readText(p)
 	if p.err = err; err != nil {
 		return p
@@ -208,26 +218,22 @@ func fold(text string) string { return strings.ToLower(sanitize.Text(text)) }
 
 // Page reads the page with this slug from disk. A bundle or section also answers
 // to the name of its folder.
-func (s *Site) Page(slug string) (*Page, error) { return s.find(s.current(), slug) }
-
-// find looks a slug up. It is never used as a path, so it cannot lead anywhere
-// that the walk did not.
-func (s *Site) find(ix *index, slug string) (*Page, error) {
-	for _, name := range []string{slug, slug + "/index", slug + "/_index"} {
-		i, ok := slices.BinarySearchFunc(ix.pages, name, func(p *Page, name string) int { return strings.Compare(p.Slug, name) })
-		if !ok || name == "" {
-			continue
-		}
-		if i+1 < len(ix.pages) && ix.pages[i+1].Slug == name {
-			return nil, fail("ambiguous_slug", "slug", "%s and %s have the same slug; rename one", ix.pages[i].File, ix.pages[i+1].File)
-		}
-		p := s.read(ix.pages[i].File)
-		if p.err != nil {
-			return nil, fail("broken_page", "slug", "%s", p.problem())
-		}
-		return p, nil
+//
+// The slug is only compared with names found by a walk. It is never used as a
+// path, so it cannot lead anywhere else.
+func (s *Site) Page(slug string) (*Page, error) {
+	names := []string{slug, slug + "/index", slug + "/_index"}
+	found := walk{Site: s, only: names}.folder(".")
+	slices.SortFunc(found, func(a, b *Page) int { return slices.Index(names, a.Slug) - slices.Index(names, b.Slug) })
+	switch {
+	case len(found) == 0:
+		return nil, fail("not_found", "slug", "no page has the slug %q; a slug is a path under the content folder without its extension, such as posts/hello", shorten(slug, 200))
+	case len(found) > 1 && found[0].Slug == found[1].Slug:
+		return nil, fail("ambiguous_slug", "slug", "%s and %s have the same slug; rename one", found[0].File, found[1].File)
+	case found[0].err != nil:
+		return nil, fail("broken_page", "slug", "%s", found[0].problem())
 	}
-	return nil, fail("not_found", "slug", "no page has the slug %q; a slug is a path under the content folder without its extension, such as posts/hello", shorten(slug, 200))
+	return found[0], nil
 }
 
 func (p *Page) problem() string {

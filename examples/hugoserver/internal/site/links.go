@@ -125,12 +125,11 @@ func (s *Site) resolve(ix *index, from *Page, l link) *Page {
 // Backlinks returns the pages that link to a page: by ref or relref, by its
 // source file, or by its address or one of its aliases.
 func (s *Site) Backlinks(ctx context.Context, slug string, w Window) (Results, error) {
-	ix := s.current()
-	target, err := s.find(ix, slug)
+	target, err := s.Page(slug)
 	if err != nil {
 		return Results{}, err
 	}
-	addresses := s.addressesFor(ctx, ix, target)
+	ix, addresses := s.current(), s.addressesFor(ctx, target)
 	home, base := addresses.of(target), addresses.base(target)
 	urls := []*url.URL{home}
 	for _, alias := range target.Strings("aliases") {

@@ -29,9 +29,11 @@ type Publication struct {
 	// AfterUntrusted lists those written by a caller that had read untrusted
 	// content, or that declared so.
 	AfterUntrusted []string `json:"written_after_untrusted_content"`
-	First          bool     `json:"first_publish"`
-	DryRun         bool     `json:"dry_run"`
-	HugoOutput     string   `json:"hugo_output,omitempty"`
+	// Unseen lists the folders of content that Hugo builds and the server does not serve.
+	Unseen     []string `json:"unseen_content_folders,omitempty"`
+	First      bool     `json:"first_publish"`
+	DryRun     bool     `json:"dry_run"`
+	HugoOutput string   `json:"hugo_output,omitempty"`
 	// Fingerprint changes with any content file.
 	Fingerprint string `json:"-"`
 
@@ -47,6 +49,7 @@ func (p Publication) String() string {
 	if p.First {
 		text += "This server has not published the site before, so other changes may go out too, and built pages that Hugo no longer makes go to the trash.\n"
 	}
+	text += lines("Changes in %q go out too, and are not listed.\n", p.Unseen)
 	return text + lines("  removed %q\n", p.Removed) + lines("  changed %q\n", p.Changed) + lines("  added %q\n", p.Added)
 }
 
@@ -94,6 +97,11 @@ func (s *Site) PlanPublish(ctx context.Context) (Publication, error) {
 	p := Publication{
 		Added: []string{}, Changed: []string{}, Removed: []string{}, AfterUntrusted: []string{},
 		First: last.Built == nil, DryRun: true, Fingerprint: digest(fmt.Sprintf("%q", content)), content: content, last: last,
+	}
+	for _, m := range s.config.Module.Mounts {
+		if strings.HasPrefix(m.Target, "content") && !strings.HasPrefix(path.Clean(m.Source)+"/", s.config.ContentDir+"/") {
+			p.Unseen = append(p.Unseen, m.Source)
+		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(content)) {
 		switch last.Content[file] {

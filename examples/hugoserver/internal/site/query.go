@@ -110,8 +110,7 @@ func snippet(body, word string) string {
 // Related returns the pages in the same language that share the most taxonomy
 // terms and keywords with a page.
 func (s *Site) Related(slug string, w Window) (Results, error) {
-	ix := s.current()
-	page, err := s.find(ix, slug)
+	page, err := s.Page(slug)
 	if err != nil {
 		return Results{}, err
 	}
@@ -123,5 +122,5 @@ func (s *Site) Related(slug string, w Window) (Results, error) {
 		}
 		return terms
 	}
-	return ix.query(w, func(p *Page) int { return len(shared(p)) }, func(p *Page, r *Result) { r.SharedTerms = shared(p) }), nil
+	return s.current().query(w, func(p *Page) int { return len(shared(p)) }, func(p *Page, r *Result) { r.SharedTerms = shared(p) }), nil
 }

@@ -112,15 +112,15 @@ func (s *Site) Update(ctx context.Context, slug, revision string, edit Edit, by 
 		return Written{}, err
 	}
 	defer unlock()
-	page, err := s.pageAt(s.current(), slug, revision)
+	page, err := s.pageAt(slug, revision)
 	if err != nil {
 		return Written{}, err
 	}
 	return s.write(ctx, page, edit, false, by)
 }
 
-func (s *Site) pageAt(ix *index, slug, revision string) (*Page, error) {
-	page, err := s.find(ix, slug)
+func (s *Site) pageAt(slug, revision string) (*Page, error) {
+	page, err := s.Page(slug)
 	if err == nil && page.Revision != revision {
 		return nil, fail("revision_conflict", "expected_revision", "%s does not have that revision; read it again", page.Slug)
 	}
