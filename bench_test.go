@@ -204,18 +204,18 @@ func median(values []float64) float64 {
 	return values[len(values)/2]
 }
 
-// allocated returns the bytes that operation allocates with no warm pools.
+// allocated returns the bytes that operation allocates. The least of several
+// samples leaves out the refilling of encoding/json's pools; the cordon has none.
 func allocated(operation func()) float64 {
 	var samples []float64
-	for range 5 {
+	for range 15 {
 		var before, after runtime.MemStats
-		liveHeap()
 		runtime.ReadMemStats(&before)
 		operation()
 		runtime.ReadMemStats(&after)
 		samples = append(samples, float64(after.TotalAlloc-before.TotalAlloc))
 	}
-	return median(samples)
+	return slices.Min(samples)
 }
 
 // BenchmarkProtect alternates batches of new servers with and without Protect,

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -40,18 +42,31 @@ func (s *State) Tool(ctx context.Context, next mcp.MethodHandler, req *mcp.CallT
 		if !ok || page == nil {
 			return nil, lookupFailed(fmt.Errorf("got a %T", res))
 		}
-		for _, tool := range page.Tools {
-			if tool != nil && tool.Name == req.Params.Name {
-				s.tool = tool
-				break
-			}
-		}
+		s.tool = find(page.Tools, req.Params.Name)
 		if cursor = page.NextCursor; s.tool != nil || cursor == "" {
 			s.lookedUp = true
 			return s.tool, nil
 		}
 	}
 	return nil, lookupFailed(errors.New("the pages do not end"))
+}
+
+// find returns the named tool, or nil. The SDK lists tools in order of name, but
+// middleware may have changed that.
+func find(tools []*mcp.Tool, name string) *mcp.Tool {
+	compare := func(tool *mcp.Tool, name string) int {
+		if tool == nil {
+			return -1
+		}
+		return strings.Compare(tool.Name, name)
+	}
+	i, found := slices.BinarySearchFunc(tools, name, compare)
+	if !found {
+		if i = slices.IndexFunc(tools, func(tool *mcp.Tool) bool { return compare(tool, name) == 0 }); i < 0 {
+			return nil
+		}
+	}
+	return tools[i]
 }
 
 func lookupFailed(cause error) error {
