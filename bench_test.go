@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpcordon/mcpcordon/envelope"
+	"github.com/mcpcordon/mcpcordon/internal/bench"
 	"github.com/mcpcordon/mcpcordon/internal/corpus"
 	"github.com/mcpcordon/mcpcordon/internal/mcptest"
 	"github.com/mcpcordon/mcpcordon/provenance"
@@ -174,24 +174,9 @@ func BenchmarkRoundTrip(b *testing.B) {
 		b.Run(w.String(), func(b *testing.B) {
 			operations := [2]func(){w.operation(b, nil), w.operation(b, quietCordon(b))}
 			calls := max(1, (40<<10)/(w.size+2000))
-			round := func(side int) float64 {
-				start := time.Now()
-				for range calls {
-					operations[side]()
-				}
-				return float64(time.Since(start)) / float64(calls)
-			}
-			var ratios, bare []float64
-			for b.Loop() {
-				var took [2]float64
-				first := len(ratios) % 2
-				took[first] = round(first)
-				took[1-first] = round(1 - first)
-				ratios, bare = append(ratios, took[1]/took[0]), append(bare, took[0])
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(100*(median(ratios)-1), "%over-bare")
-			b.ReportMetric(median(bare)/1000, "bare-µs")
+			ratio, bare := bench.Compare(b, repeat(calls, operations[0]), repeat(calls, operations[1]))
+			b.ReportMetric(100*(ratio-1), "%over-bare")
+			b.ReportMetric(bare*1e6/float64(calls), "bare-µs")
 			if w.size >= 300<<10 {
 				b.ReportMetric((allocated(operations[1])-allocated(operations[0]))/float64(w.size), "x-extra-memory")
 			}
@@ -199,9 +184,12 @@ func BenchmarkRoundTrip(b *testing.B) {
 	}
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
+func repeat(times int, operation func()) func() {
+	return func() {
+		for range times {
+			operation()
+		}
+	}
 }
 
 // allocated returns the bytes that operation allocates. The least of several
@@ -222,19 +210,15 @@ func allocated(operation func()) float64 {
 // so that the collector's later work on them is counted too.
 func BenchmarkProtect(b *testing.B) {
 	cordon := quietCordon(b)
-	batch := func(protect func(*mcp.Server)) float64 {
-		const servers = 5000
-		start := time.Now()
-		for range servers {
-			protect(mcptest.NewServer(nil))
+	const servers = 5000
+	batch := func(protect func(*mcp.Server)) func() {
+		return func() {
+			for range servers {
+				protect(mcptest.NewServer(nil))
+			}
+			liveHeap()
 		}
-		liveHeap()
-		return float64(time.Since(start)) / servers
 	}
-	var extra []float64
-	for b.Loop() {
-		extra = append(extra, batch(cordon.Protect)-batch(func(*mcp.Server) {}))
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(extra)/1000, "µs/server")
+	ratio, bare := bench.Compare(b, batch(func(*mcp.Server) {}), batch(cordon.Protect))
+	b.ReportMetric((ratio-1)*bare*1e6/servers, "µs/server")
 }

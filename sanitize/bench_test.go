@@ -2,15 +2,14 @@ package sanitize
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/mcpcordon/mcpcordon/internal/bench"
 	"github.com/mcpcordon/mcpcordon/internal/corpus"
 )
 
@@ -78,12 +77,12 @@ func benchClean(b *testing.B, clean func(string) string, asProse bool) {
 
 // alternate reports medians over rounds of clean and of utf8.ValidString, in turn.
 func alternate(b *testing.B, texts []string, clean func(string) string) {
-	round := func(f func(string) string) float64 {
-		start := time.Now()
-		for _, s := range texts {
-			sink += len(f(s))
+	round := func(f func(string) string) func() {
+		return func() {
+			for _, s := range texts {
+				sink += len(f(s))
+			}
 		}
-		return time.Since(start).Seconds()
 	}
 	validate := func(s string) string {
 		if !utf8.ValidString(s) {
@@ -91,20 +90,10 @@ func alternate(b *testing.B, texts []string, clean func(string) string) {
 		}
 		return s
 	}
-	var ratios, speeds []float64
-	for b.Loop() {
-		base, took := round(validate), round(clean)
-		ratios = append(ratios, base/took)
-		speeds = append(speeds, float64(len(texts)*len(texts[0]))/1e6/took)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(ratios), "x-ValidString")
-	b.ReportMetric(median(speeds), "MB/s")
-}
-
-func median(xs []float64) float64 {
-	slices.Sort(xs)
-	return xs[len(xs)/2]
+	ratio, base := bench.Compare(b, round(validate), round(clean))
+	b.ReportMetric(1/ratio, "x-ValidString")
+	b.ReportMetric(float64(len(texts)*len(texts[0]))/1e6/(ratio*base), "MB/s")
+	b.ReportMetric(testing.AllocsPerRun(3, round(clean))/float64(len(texts)), "allocs/text")
 }
 
 // BenchmarkShort shows the fixed cost, on strings such as JSON holds.

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpcordon/mcpcordon/internal/bench"
 	"github.com/mcpcordon/mcpcordon/internal/mcptest"
 	"github.com/mcpcordon/mcpcordon/toolregistry"
 )
@@ -38,39 +39,26 @@ func benchServer(tools int) *mcp.Server {
 // with listing them. ListTools also validates each tool; "wire" leaves that out.
 func BenchmarkDigest(b *testing.B) {
 	session := mcptest.Connect(b, benchServer(1000), mcptest.Modern, nil)
-	b.Run("ListTools", func(b *testing.B) {
-		for b.Loop() {
-			require.Len(b, must(session.ListTools(b.Context(), nil)).Tools, 1000)
-		}
-	})
-	b.Run("wire", func(b *testing.B) {
-		for b.Loop() {
-			must(mcp.CallCustomMethod[*mcp.ListToolsParams, *mcp.ListToolsResult](b.Context(), session, "tools/list", &mcp.ListToolsParams{}))
-		}
-	})
-	b.Run("FromSession", func(b *testing.B) {
-		for b.Loop() {
-			seenBy(b, session)
-		}
+	against := func(name string, list func()) {
+		b.Run(name, func(b *testing.B) {
+			ratio, _ := bench.Compare(b, list, func() { seenBy(b, session).Digest() })
+			b.ReportMetric(ratio, "x-listing")
+		})
+	}
+	against("ListTools", func() { require.Len(b, must(session.ListTools(b.Context(), nil)).Tools, 1000) })
+	against("wire", func() {
+		must(mcp.CallCustomMethod[*mcp.ListToolsParams, *mcp.ListToolsResult](b.Context(), session, "tools/list", &mcp.ListToolsParams{}))
 	})
 }
 
-// BenchmarkCall shows what each middleware adds to a call on a server of 20 tools.
-func BenchmarkCall(b *testing.B) {
-	server, withMiddleware := benchServer(20), benchServer(20)
-	withMiddleware.AddReceivingMiddleware(toolregistry.Middleware)
-	for _, c := range []struct {
-		name    string
-		session *mcp.ClientSession
-	}{
-		{"bare", mcptest.Connect(b, server, mcptest.Modern, nil)},
-		{"Middleware", mcptest.Connect(b, withMiddleware, mcptest.Modern, nil)},
-		{"Pin", pinned(b, toolregistry.PinOnFirstUse(nil), server, mcptest.Modern)},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			for b.Loop() {
-				mcptest.Call(b, c.session, "search_0", `{"query":"x"}`)
-			}
-		})
+// BenchmarkPinnedCall compares a pinned client's call with a plain one, on a
+// server of 20 tools.
+func BenchmarkPinnedCall(b *testing.B) {
+	server := benchServer(20)
+	call := func(session *mcp.ClientSession) func() {
+		return func() { mcptest.Call(b, session, "search_0", `{"query":"x"}`) }
 	}
+	ratio, bare := bench.Compare(b, call(mcptest.Connect(b, server, mcptest.Modern, nil)),
+		call(pinned(b, toolregistry.PinOnFirstUse(nil), server, mcptest.Modern)))
+	b.ReportMetric((ratio-1)*bare*1e6, "µs/call")
 }
