@@ -14,6 +14,10 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      # Servers still use sampling and logging, so their cleaning is tested.
+      - path: _test\.go
+        text: "SA1019: .*the (sampling|logging) feature is deprecated"
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

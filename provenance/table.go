@@ -33,8 +33,8 @@ type Entry struct {
 type Cleaning int
 
 const (
-	// Mark, the default, applies sanitize.Mark. The text survives being edited
-	// and written back.
+	// Mark applies sanitize.Mark, and is the default. The text survives being
+	// edited and written back.
 	Mark Cleaning = iota
 	// Text applies sanitize.Text. It loses characters, so use it only for prose
 	// that is read and never written back.

@@ -32,11 +32,8 @@ export GOWORK=off GOMODCACHE=$scratch GOPRIVATE=$module
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$PWD.insteadOf" GIT_CONFIG_VALUE_0="https://$module"
 
 # The workspace must stand in for the version that the modules will require.
-for required in "$module=./" "$module/contrib=./contrib"; do
-  path=${required%=*}
-  old=$(awk -v path="$path" '$1 == path { print $2 }' go.work)
-  go work edit -dropreplace "$path@$old" -replace "$path@$version=${required#*=}" go.work
-done
+sed -E "s/ v[^ ]+ => / $version => /" go.work >"$scratch/go.work"
+cp "$scratch/go.work" go.work
 
 go build ./...
 git tag -a "$version" -m "mcpcordon $version"

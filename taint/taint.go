@@ -31,7 +31,7 @@ import (
 type Mode int
 
 const (
-	// Ask, the default, makes its outward writes wait for a person.
+	// Ask makes its outward writes wait for a person. It is the default.
 	Ask Mode = iota
 	// Refuse lets it write nothing at all, so writing takes a second principal.
 	Refuse

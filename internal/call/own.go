@@ -101,7 +101,7 @@ func IsOwnParams(ctx context.Context, params mcp.Params) bool {
 	return ctx.Value(ownParamsKey{}) == params
 }
 
-// Recover, deferred, turns a panic into an error, since the SDK recovers from
+// Recover is deferred to turn a panic into an error, since the SDK recovers from
 // none. Only the type of the value is kept: the value may hold content.
 func Recover(err *error) {
 	if v := recover(); v != nil {
