@@ -59,10 +59,11 @@ func New(ctx context.Context, baseURL string, keyring *Keyring, opts *Options) (
 }
 
 // Begin implements [confirm.Approver]. A principal with no passkey gets a link to
-// a page that says so, and takes up no room in the store.
+// a page that says so, and takes up no room in the store. Past 256 KiB of text
+// it returns [confirm.ErrTooLarge], and when the store is full, [confirm.ErrBusy].
 func (a *Approver) Begin(ctx context.Context, request confirm.Request) (link string, err error) {
 	if size := len(request.Tool) + len(request.Arguments) + len(request.Preview) + len(request.Caller.Principal); size > maxRequest {
-		return "", fmt.Errorf("passkey: the call takes %d bytes to show, and the limit is %d", size, maxRequest)
+		return "", fmt.Errorf("passkey: %d bytes to show, with a limit of %d: %w", size, maxRequest, confirm.ErrTooLarge)
 	}
 	keys, err := a.keysOf(ctx, request.Caller.Principal)
 	if err != nil {

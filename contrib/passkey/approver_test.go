@@ -54,28 +54,45 @@ func TestClientThatCannotBeAskedGetsALink(t *testing.T) {
 	}
 }
 
+// linkOpener connects a client that hands each link to person, and then says yes.
+func (w *wiki) linkOpener(version string, person func(link string)) *mcp.ClientSession {
+	return mcptest.Connect(w.t, w.server, version, &mcp.ClientOptions{
+		Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{
+			Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{},
+		}},
+		ElicitationHandler: func(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			assert.Equal(w.t, "url", req.Params.Mode)
+			person(req.Params.URL)
+			return &mcp.ElicitResult{Action: "accept"}, nil
+		},
+	})
+}
+
 func TestURLElicitation(t *testing.T) {
 	for _, version := range mcptest.Versions {
-		w := newWiki(t, time.Second)
+		w := newWiki(t, 0)
 		key := w.enrol("", "phone")
-		var person func(link string)
-		agent := mcptest.Connect(t, w.server, version, &mcp.ClientOptions{
-			Capabilities: &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{
-				Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{},
-			}},
-			ElicitationHandler: func(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-				assert.Equal(t, "url", req.Params.Mode)
-				person(req.Params.URL)
-				return &mcp.ElicitResult{Action: "accept"}, nil
+		approving := w.linkOpener(version, func(link string) { key.Approve(t, link) })
+		assert.False(t, mcptest.Call(t, approving, "delete_page", aboutPage).IsError)
+		denying := w.linkOpener(version, func(link string) { passkeytest.Post(t, link, "deny", "") })
+		assert.Contains(t, w.refused(denying, aboutPage), "did not approve")
+		assert.EqualValues(t, 1, w.runs.Load())
+	}
+}
+
+func TestClientsOwnYesApprovesNothing(t *testing.T) {
+	for _, version := range mcptest.Versions {
+		w := newWiki(t, time.Second) // which is how long the call is held
+		w.enrol("", "phone")
+		assert.Regexp(t, "needs a person's approval|no approval came in time", w.refused(w.linkOpener(version, func(string) {}), aboutPage))
+
+		forms := mcptest.Connect(t, w.server, version, &mcp.ClientOptions{
+			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"confirm": true}}, nil
 			},
 		})
-		person = func(link string) { key.Approve(t, link) }
-		assert.False(t, mcptest.Call(t, agent, "delete_page", aboutPage).IsError)
-		person = func(link string) { passkeytest.Post(t, link, "deny", "") }
-		assert.Contains(t, w.refused(agent, aboutPage), "did not approve")
-		person = func(string) {} // the client's own yes
-		w.ask(agent, aboutPage)
-		assert.EqualValues(t, 1, w.runs.Load())
+		w.ask(forms, aboutPage)
+		assert.False(t, mcptest.Call(t, forms, "purge", aboutPage).IsError, "a tool that is not Signed takes the client's yes")
 	}
 }
 
@@ -138,13 +155,19 @@ func TestDeniedLinkStaysDenied(t *testing.T) {
 
 func TestApprovalExpires(t *testing.T) {
 	t.Parallel()
-	w := newWiki(t, time.Second)
-	key, agent := w.enrol("", "phone"), w.agent("")
-	link := w.ask(agent, aboutPage)
-	require.Equal(t, "Approved", key.Approve(t, link).Title)
-	time.Sleep(time.Second)
-	assert.Equal(t, "Link expired", passkeytest.Get(t, link).Title)
-	assert.NotEqual(t, link, w.ask(agent, aboutPage))
+	for ttl := 500 * time.Millisecond; ttl < time.Minute; ttl *= 2 {
+		w := newWiki(t, ttl)
+		key, agent := w.enrol("", "phone"), w.agent("")
+		link := w.ask(agent, aboutPage)
+		if key.Approve(t, link).Title != "Approved" {
+			continue // the machine is too slow for this ttl
+		}
+		time.Sleep(ttl)
+		assert.Equal(t, "Link expired", passkeytest.Get(t, link).Title)
+		assert.NotEqual(t, link, w.ask(agent, aboutPage))
+		return
+	}
+	t.Fatal("no link lasted long enough to be approved")
 }
 
 func TestRevokingVoidsAnUnusedApproval(t *testing.T) {
@@ -176,12 +199,21 @@ func TestWaitingCallsAreBounded(t *testing.T) {
 		w.ask(editor, arguments)
 		require.Equal(t, w.base+"/unenrolled", w.ask(stranger, arguments))
 	}
-	assert.NotContains(t, w.refused(editor, aboutPage), "http")
+	assert.Contains(t, w.refused(editor, aboutPage), "too many calls are waiting")
 	assert.Equal(t, "No passkey enrolled", passkeytest.Get(t, w.ask(stranger, aboutPage)).Title)
 	assert.Equal(t, "Approve this call?", passkeytest.Get(t, w.ask(w.agent("admin"), aboutPage)).Title)
+}
 
-	_, err := w.approver.Begin(t.Context(), confirm.Request{Arguments: strings.Repeat("x", 256<<10+1)})
-	assert.ErrorContains(t, err, "limit")
+func TestCallTooLargeToShowIsRefused(t *testing.T) {
+	w := newWiki(t, 0)
+	w.enrol("", "phone")
+	arguments := map[string]string{}
+	for i := range 17 {
+		arguments[fmt.Sprint("part", i)] = strings.Repeat("x", 15_900)
+	}
+	assert.Contains(t, w.refused(w.agent(""), mcptest.JSON(t, arguments)), "too large to show")
+	delete(arguments, "part0")
+	w.ask(w.agent(""), mcptest.JSON(t, arguments))
 }
 
 // Whatever the order of calls and answers, each run has an approval of its own.

@@ -97,6 +97,7 @@ func (b *tab) enrol(link string) {
 	b.screenshot("enrol")
 	b.do(chromedp.KeyEvent(kb.Tab + "laptop" + kb.Enter))
 	b.see("Passkey enrolled")
+	b.screenshot("enrolled")
 }
 
 // sign opens link and returns a signature for it from any passkey in the tab,
@@ -145,7 +146,7 @@ func TestInChromium(t *testing.T) {
 		mcptest.Call(t, agent, "search", aboutPage)
 		link := w.ask(agent, arguments)
 		b.do(chromedp.Navigate(link))
-		for _, text := range []string{"delete_page", "editor", `"path": "content/about.md"`, "3 other pages", "has read untrusted content", "tool search"} {
+		for _, text := range []string{"delete_page", "Can change or delete data", "editor", `"path": "content/about.md"`, "3 other pages", "has read untrusted content", "tool search"} {
 			b.see(text)
 		}
 		b.screenshot("approve")
@@ -155,14 +156,32 @@ func TestInChromium(t *testing.T) {
 		w.runsOnce(agent, arguments)
 		b.do(chromedp.Navigate(link))
 		b.see("Approved and used")
+		b.screenshot("used")
 		assert.Equal(t, "laptop", w.passkeys()[0].Name)
 	})
 
 	scenario("denial", func(t *testing.T, w *wiki, b *tab) {
 		b.do(chromedp.Navigate(w.ask(w.agent("editor"), aboutPage)))
+		b.screenshot("untainted")
 		b.click("deny")
 		b.see("This call was denied")
+		b.screenshot("denied")
 		assert.Contains(t, w.refused(w.agent("editor"), aboutPage), "did not approve")
+	})
+
+	scenario("links that lead nowhere say why", func(t *testing.T, w *wiki, b *tab) {
+		replaced := w.invite("admin")
+		w.invite("admin")
+		for _, c := range [][3]string{
+			{"expired", w.base + "/approve/UNKNOWN", "This link has expired"},
+			{"unenrolled", w.ask(w.agent("admin"), aboutPage), "No passkey enrolled"},
+			{"invite-expired", replaced, "An enrolment link works once"},
+		} {
+			b.do(chromedp.Navigate(c[1]))
+			b.see(c[2])
+			b.screenshot(c[0])
+		}
+		assert.Len(t, w.passkeys(), 1)
 	})
 
 	scenario("unknown and another principal's passkey", func(t *testing.T, w *wiki, _ *tab) {
@@ -173,6 +192,7 @@ func TestInChromium(t *testing.T) {
 			other.do(chromedp.Navigate(link))
 			other.click("approve")
 			other.see("No passkey was used")
+			other.screenshot("unused")
 			other.submit(link, other.sign(link))
 			other.see(notAccepted)
 			assert.Equal(t, link, w.ask(w.agent("editor"), aboutPage))

@@ -48,7 +48,7 @@ func (a account) WebAuthnCredentials() (credentials []webauthn.Credential) {
 }
 
 func (s site) beginApproval(token string, r confirm.Request, user account) (*protocol.CredentialAssertion, *webauthn.SessionData, error) {
-	challenge := derive("mcpcordon approval", token, r.ID, r.Caller.Principal, r.Tool, r.Arguments, r.Preview)
+	challenge := derive("mcpcordon approval", token, r.ID, r.Caller.Principal, r.Tool, r.Effect.String(), r.Arguments, r.Preview)
 	return s.party.BeginLogin(user, webauthn.WithChallenge(challenge))
 }
 

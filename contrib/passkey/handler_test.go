@@ -1,6 +1,7 @@
 package passkey_test
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/mcpcordon/mcpcordon/confirm"
 	"github.com/mcpcordon/mcpcordon/contrib/internal/passkeytest"
 	"github.com/mcpcordon/mcpcordon/contrib/passkey"
+	"github.com/mcpcordon/mcpcordon/contrib/passkey/pending"
 	"github.com/mcpcordon/mcpcordon/taint"
 )
 
@@ -109,11 +112,71 @@ func TestEveryResponseIsLockedDown(t *testing.T) {
 		policy := page.Header.Get("Content-Security-Policy")
 		assert.Regexp(t, `^default-src 'none'; script-src 'nonce-\w{26}';.* frame-ancestors 'none'`, policy)
 		assert.Equal(t, "DENY", page.Header.Get("X-Frame-Options"))
+		assert.Equal(t, "same-origin", page.Header.Get("Referrer-Policy"))
 		assert.Equal(t, "no-store", page.Header.Get("Cache-Control"))
 		assert.Contains(t, page.Body, "</html>")
 		policies[policy] = true
 	}
 	assert.Len(t, policies, 6, "a nonce was used twice")
+}
+
+func TestPageStatesEffectAndTaint(t *testing.T) {
+	w := newWiki(t, 0)
+	w.enrol("", "phone")
+	read := taint.Record{Source: "tool search", At: time.Now()}
+	for want, request := range map[string]confirm.Request{
+		"Can change or delete data":  {Effect: confirm.Destructive},
+		"Can send data to others":    {Effect: confirm.Outward},
+		"had no record of sending":   {},
+		"cannot tell whether":        {Caller: taint.Status{Tainted: true}},
+		"has read untrusted content": {Caller: taint.Status{Tainted: true, Latest: read}},
+	} {
+		request.ID, request.Expires = want, time.Now().Add(time.Hour)
+		link, err := w.approver.Begin(t.Context(), request)
+		require.NoError(t, err)
+		assert.Contains(t, passkeytest.Get(t, link).Body, want)
+	}
+}
+
+// altered is a store whose requests change after a person has seen them.
+type altered struct {
+	pending.Store
+	alter atomic.Pointer[func(*confirm.Request)]
+}
+
+func (s *altered) Get(ctx context.Context, token string) (pending.Record, error) {
+	record, err := s.Store.Get(ctx, token)
+	if alter := s.alter.Load(); alter != nil {
+		(*alter)(&record.Request)
+	}
+	return record, err
+}
+
+func TestChallengeCoversTheCall(t *testing.T) {
+	store := &altered{Store: pending.NewMemoryStore()}
+	approver, err := passkey.New(t.Context(), localhost, passkey.File(write(t, read(t, fixture))), &passkey.Options{Pending: store})
+	require.NoError(t, err)
+	web := httptest.NewServer(approver)
+	defer web.Close()
+	link, err := approver.Begin(t.Context(), confirm.Request{ID: "id", Tool: "ab", Expires: time.Now().Add(time.Hour)})
+	require.NoError(t, err)
+	link = strings.Replace(link, localhost, web.URL, 1)
+
+	seen := map[string]bool{"": true}
+	for name, alter := range map[string]func(*confirm.Request){
+		"nothing":   func(*confirm.Request) {},
+		"ID":        func(r *confirm.Request) { r.ID = "x" },
+		"principal": func(r *confirm.Request) { r.Caller.Principal = "editor" },
+		"tool":      func(r *confirm.Request) { r.Tool = "x" },
+		"effect":    func(r *confirm.Request) { r.Effect = confirm.Outward },
+		"arguments": func(r *confirm.Request) { r.Arguments = "x" },
+		"preview":   func(r *confirm.Request) { r.Preview = "x" },
+	} {
+		store.alter.Store(&alter)
+		challenge := passkeytest.Get(t, link).Challenge
+		assert.False(t, seen[challenge], name)
+		seen[challenge] = true
+	}
 }
 
 func TestWorksBehindStripPrefix(t *testing.T) {

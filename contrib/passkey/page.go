@@ -20,8 +20,14 @@ var assets embed.FS
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
 	"name":  displayName,
 	"clock": clock,
+	"risk":  func(effect confirm.Effect) string { return risks[effect] },
 	"lines": func(text string) []string { return strings.Split(text, "\n") },
 }).ParseFS(assets, "*"))
+
+var risks = map[confirm.Effect]string{
+	confirm.Destructive: "Can change or delete data",
+	confirm.Outward:     "Can send data to others",
+}
 
 // A page is the data of page.html.
 type page struct {

@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"net/http"
 	"os"
@@ -21,7 +22,10 @@ func Example() {
 
 	client := redis.NewClient(&redis.Options{Addr: os.Getenv("REDIS_ADDR")})
 	defer client.Close()
-	stores := redisstore.New(client, "wiki")
+	stores, err := redisstore.New(client, "wiki")
+	if err != nil {
+		log.Fatal(err)
+	}
 
 	cordon, err := mcpcordon.New(mcpcordon.Policy{
 		Confirm: confirm.Options{Key: []byte(os.Getenv("APPROVAL_KEY")), Store: stores.Used()},
@@ -37,7 +41,10 @@ func Example_passkeys() {
 	ctx, mux := context.Background(), http.NewServeMux()
 	client := redis.NewClient(&redis.Options{Addr: os.Getenv("REDIS_ADDR")})
 	defer client.Close()
-	stores := redisstore.New(client, "wiki")
+	stores, err := redisstore.New(client, "wiki")
+	if err != nil {
+		log.Fatal(err)
+	}
 
 	keyring := passkey.NewKeyring(stores.Passkeys())
 	approver, err := passkey.New(ctx, "https://mcp.example.com/passkey", keyring, &passkey.Options{Pending: stores.Pending()})
@@ -45,4 +52,21 @@ func Example_passkeys() {
 		log.Fatal(err)
 	}
 	mux.Handle("/passkey/", approver)
+}
+
+// The operator's own command, which needs Redis and no running server.
+func ExampleStores_Passkeys() {
+	ctx := context.Background()
+	client := redis.NewClient(&redis.Options{Addr: os.Getenv("REDIS_ADDR")})
+	defer client.Close()
+	stores, err := redisstore.New(client, "wiki")
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	link, err := passkey.NewKeyring(stores.Passkeys()).Invite(ctx, "https://mcp.example.com/passkey", "editor")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(link)
 }

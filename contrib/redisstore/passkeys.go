@@ -39,7 +39,7 @@ return {'stored'}`)
 
 // Update stores change(old), and starts over if another update came between.
 func (p *PasskeyStorage) Update(ctx context.Context, change func(old []byte) ([]byte, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, p.stores.timeout)
 	defer cancel()
 	for {
 		old, err := p.Load(ctx)

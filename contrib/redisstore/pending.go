@@ -77,7 +77,7 @@ func (s pendingStore) Open(ctx context.Context, token string, request confirm.Re
 		return "", err
 	}
 	if len(reply) == 0 {
-		return "", pending.ErrFull
+		return "", confirm.ErrBusy
 	}
 	return reply[0], nil
 }
@@ -126,7 +126,7 @@ redis.call('EXPIRE', KEYS[2], 86400)
 return {'closed'}`)
 
 func (s pendingStore) Take(ctx context.Context, id string) (pending.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	reply, err := s.run(ctx, getScript, []string{s.call(id)})
 	if err != nil || len(reply) == 0 {

@@ -28,19 +28,26 @@ import (
 	"github.com/mcpcordon/mcpcordon/taint"
 )
 
-const timeout = time.Second
-
 // Stores gives the stores of one service. They are safe for concurrent use.
 type Stores struct {
-	client redis.Scripter
-	prefix string
+	client  redis.Scripter
+	prefix  string
+	timeout time.Duration // of one operation
 }
 
 // New returns the stores whose keys start with "mcpcordon:" + name + ":".
-// Replicas of one service use the same name. client is any go-redis client, and
-// stays the caller's to close. New does not connect.
-func New(client redis.Scripter, name string) *Stores {
-	return &Stores{client: client, prefix: "mcpcordon:" + name + ":"}
+// Replicas of one service use the same name. client is a go-redis client for one
+// server, Sentinel or a cluster, and stays the caller's to close. New does not
+// connect.
+func New(client redis.Scripter, name string) (*Stores, error) {
+	switch client.(type) {
+	case nil:
+		return nil, errors.New("redisstore: New needs a client, such as from redis.NewClient")
+	case *redis.Ring:
+		return nil, errors.New("redisstore: a Ring moves the keys of a shard that is down, and so forgets taint and used approvals; " +
+			"use redis.NewClient, NewFailoverClient or NewClusterClient")
+	}
+	return &Stores{client: client, prefix: "mcpcordon:" + name + ":", timeout: time.Second}, nil
 }
 
 // key hashes name, so that its length and spelling cannot matter.
@@ -52,7 +59,7 @@ func (s *Stores) key(kind, name string) string {
 // run runs a script that returns a list of strings. Reads are scripts too, since
 // a client never serves those from a replica or its own cache, which may be stale.
 func (s *Stores) run(ctx context.Context, script *redis.Script, keys []string, args ...any) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	// By default go-redis ignores ctx while it waits for a reply. It heeds it while
 	// it waits for a connection, so the size of its pool bounds these goroutines.

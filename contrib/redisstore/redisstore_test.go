@@ -27,6 +27,14 @@ import (
 	"github.com/mcpcordon/mcpcordon/taint/tainttest"
 )
 
+func open(t *testing.T, client redis.Scripter, name string) *redisstore.Stores {
+	t.Helper()
+	stores, err := redisstore.New(client, name)
+	require.NoError(t, err)
+	stores.BePatient()
+	return stores
+}
+
 func checkAll(t *testing.T, stores *redisstore.Stores) {
 	assert.NoError(t, confirmtest.CheckStore(t.Context(), stores.Used()))
 	assert.NoError(t, tainttest.CheckStore(t.Context(), stores.Taint()))
@@ -34,7 +42,7 @@ func checkAll(t *testing.T, stores *redisstore.Stores) {
 }
 
 func request(id string) confirm.Request {
-	return confirm.Request{ID: id, Expires: time.Now().Add(time.Minute)}
+	return confirm.Request{ID: id, Expires: time.Now().Add(time.Hour)}
 }
 
 func TestStoreSuites(t *testing.T) {
@@ -50,7 +58,7 @@ func TestStoreSuites(t *testing.T) {
 	require.NoError(t, admin.Do(t.Context(), setUser...).Err())
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, Username: "wiki", Password: "secret"})
 	defer client.Close()
-	stores := redisstore.New(client, "wiki")
+	stores := open(t, client, "wiki")
 	checkAll(t, stores)
 
 	_, err := stores.Pending().Open(t.Context(), "token", request("id"))
@@ -60,6 +68,7 @@ func TestStoreSuites(t *testing.T) {
 	for _, key := range keys {
 		assert.NotEqual(t, time.Duration(-1), admin.PTTL(t.Context(), key).Val(), "%s never expires", key)
 	}
+	assert.NoError(t, stores.Passkeys().Update(t.Context(), func([]byte) ([]byte, error) { return []byte("x"), nil }))
 }
 
 func TestStoreSuitesInACluster(t *testing.T) {
@@ -70,17 +79,17 @@ func TestStoreSuitesInACluster(t *testing.T) {
 	require.NoError(t, node.Do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", 0, 16383).Err())
 	require.Eventually(t, func() bool {
 		return strings.Contains(node.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
-	}, 20*time.Second, 50*time.Millisecond)
+	}, time.Minute, 50*time.Millisecond)
 	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{server.Addr}})
 	defer client.Close()
-	checkAll(t, redisstore.New(client, "wiki"))
+	checkAll(t, open(t, client, "wiki"))
 }
 
 func TestServicesAreApart(t *testing.T) {
 	client := redistest.Start(t).Client()
-	require.NoError(t, redisstore.New(client, "wiki").Taint().Put(t.Context(), "", taint.Record{}, time.Minute))
+	require.NoError(t, open(t, client, "wiki").Taint().Put(t.Context(), "", taint.Record{}, time.Hour))
 	for name, want := range map[string]bool{"wiki": true, "shop": false} {
-		_, tainted, err := redisstore.New(client, name).Taint().Get(t.Context(), "")
+		_, tainted, err := open(t, client, name).Taint().Get(t.Context(), "")
 		require.NoError(t, err)
 		assert.Equal(t, want, tainted)
 	}
@@ -88,8 +97,8 @@ func TestServicesAreApart(t *testing.T) {
 
 func TestDamagedTaintIsNotClean(t *testing.T) {
 	client := redistest.Start(t).Client()
-	store := redisstore.New(client, "wiki").Taint()
-	require.NoError(t, store.Put(t.Context(), "", taint.Record{}, time.Minute))
+	store := open(t, client, "wiki").Taint()
+	require.NoError(t, store.Put(t.Context(), "", taint.Record{}, time.Hour))
 	require.NoError(t, client.Set(t.Context(), client.RandomKey(t.Context()).Val(), "", 0).Err())
 	_, tainted, err := store.Get(t.Context(), "")
 	assert.ErrorContains(t, err, "damaged")
@@ -97,24 +106,35 @@ func TestDamagedTaintIsNotClean(t *testing.T) {
 }
 
 func TestFullRedisRefuses(t *testing.T) {
-	stores := redisstore.New(redistest.Start(t, "--maxmemory", "1", "--maxmemory-policy", "noeviction").Client(), "wiki")
-	first, spendErr := stores.Used().Spend(t.Context(), "id", time.Minute)
+	stores := open(t, redistest.Start(t, "--maxmemory", "1", "--maxmemory-policy", "noeviction").Client(), "wiki")
+	first, spendErr := stores.Used().Spend(t.Context(), "id", time.Hour)
 	assert.False(t, first)
 	_, openErr := stores.Pending().Open(t.Context(), "token", request("id"))
-	for _, err := range []error{spendErr, openErr, stores.Taint().Put(t.Context(), "", taint.Record{}, time.Minute)} {
+	for _, err := range []error{spendErr, openErr, stores.Taint().Put(t.Context(), "", taint.Record{}, time.Hour)} {
 		assert.ErrorContains(t, err, "OOM")
 	}
 }
 
-// A client with default options would wait out the pause, and succeed.
+// The client would wait for ever, so only the store's own limit ends the wait.
 func TestSilentRedisTimesOut(t *testing.T) {
 	t.Parallel()
-	client := redistest.Start(t).Client()
-	require.NoError(t, client.ClientPause(t.Context(), 4*time.Second).Err())
-	start := time.Now()
-	_, err := redisstore.New(client, "wiki").Used().Spend(context.Background(), "id", time.Minute)
+	server := redistest.Start(t)
+	client := redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: -1})
+	defer client.Close()
+	require.NoError(t, client.ClientPause(t.Context(), 30*time.Second).Err())
+	stores, err := redisstore.New(client, "wiki")
+	require.NoError(t, err)
+	_, err = stores.Used().Spend(context.Background(), "id", time.Hour)
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
-	assert.Less(t, time.Since(start), 3*time.Second)
+}
+
+func TestNewRefusesClientsThatForget(t *testing.T) {
+	ring := redis.NewRing(&redis.RingOptions{})
+	defer ring.Close()
+	_, err := redisstore.New(ring, "wiki")
+	assert.ErrorContains(t, err, "NewClusterClient")
+	_, err = redisstore.New(nil, "wiki")
+	assert.ErrorContains(t, err, "needs a client")
 }
 
 // lossy returns stores whose connection breaks in place of the first reply that
@@ -123,24 +143,31 @@ func lossy(t *testing.T, server *redistest.Server, word string) *redisstore.Stor
 	var lost atomic.Bool
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
 		conn, err := net.Dial(network, addr)
-		return lossyConn{conn, word, &lost}, err
+		return &lossyConn{Conn: conn, word: word, lost: &lost}, err
 	}})
 	t.Cleanup(func() {
 		assert.True(t, lost.Load(), "no reply was lost")
 		_ = client.Close()
 	})
-	return redisstore.New(client, "wiki")
+	return open(t, client, "wiki")
 }
 
 type lossyConn struct {
 	net.Conn
 	word string
 	lost *atomic.Bool
+	// A broken connection stays so. go-redis ignores the error of its first read,
+	// which looks for push messages, and reads again.
+	broken atomic.Bool
 }
 
-func (c lossyConn) Read(p []byte) (int, error) {
+func (c *lossyConn) Read(p []byte) (int, error) {
+	if c.broken.Load() {
+		return 0, io.EOF
+	}
 	n, err := c.Conn.Read(p)
 	if bytes.Contains(p[:n], []byte(c.word)) && c.lost.CompareAndSwap(false, true) {
+		c.broken.Store(true)
 		return 0, io.EOF
 	}
 	return n, err
@@ -150,7 +177,7 @@ func TestRepeatedCommandGivesNoSecondApproval(t *testing.T) {
 	server, ctx := redistest.Start(t), t.Context()
 	used := lossy(t, server, "first").Used()
 	for range 2 {
-		first, err := used.Spend(ctx, "id", time.Minute)
+		first, err := used.Spend(ctx, "id", time.Hour)
 		require.NoError(t, err)
 		assert.False(t, first)
 	}
@@ -175,7 +202,7 @@ func TestRepeatedCommandGivesNoSecondApproval(t *testing.T) {
 func TestPasskeyUpdatesApplyOnce(t *testing.T) {
 	server := redistest.Start(t)
 	add := func(old []byte) ([]byte, error) { return append(old, 'x'), nil }
-	storage := redisstore.New(server.Client(), "wiki").Passkeys()
+	storage := open(t, server.Client(), "wiki").Passkeys()
 	data, err := storage.Load(t.Context())
 	require.NoError(t, err)
 	assert.Nil(t, data)

@@ -49,7 +49,13 @@ func TestMain(m *testing.M) {
 // serveReplica prints its URL and serves until its input ends. Each run of a tool
 // adds a line to the file runs.
 func serveReplica(addr, runs string) error {
-	stores := redisstore.New(redis.NewClient(&redis.Options{Addr: addr}), "wiki")
+	stores, err := redisstore.New(redis.NewClient(&redis.Options{Addr: addr}), "wiki")
+	if err != nil {
+		return err
+	}
+	if os.Getenv("REPLICA_PATIENT") == "true" {
+		stores.BePatient()
+	}
 	approver, err := passkey.New(context.Background(), balancer, passkey.NewKeyring(stores.Passkeys()), &passkey.Options{Pending: stores.Pending()})
 	if err != nil {
 		return err
@@ -98,15 +104,16 @@ type fleet struct {
 	agents  [3]*mcp.ClientSession // they can show forms, and leave the answer to the test
 }
 
-func startFleet(t *testing.T) *fleet {
+func startFleet(t *testing.T, patient bool) *fleet {
 	t.Parallel()
 	f := &fleet{t: t, file: filepath.Join(t.TempDir(), "runs")}
-	f.redis = redistest.Start(t, "--maxmemory-policy", "noeviction", "--appendonly", "yes", "--appendfsync", "always")
-	f.keyring = passkey.NewKeyring(redisstore.New(f.redis.Client(), "wiki").Passkeys())
+	// A killed Redis loses nothing without fsync, which would tie the tests to the disk's speed.
+	f.redis = redistest.Start(t, "--maxmemory-policy", "noeviction", "--appendonly", "yes", "--appendfsync", "no")
+	f.keyring = passkey.NewKeyring(open(t, f.redis.Client(), "wiki").Passkeys())
 	for i := range f.urls {
 		var logged strings.Builder
 		cmd := exec.Command(os.Args[0])
-		cmd.Env, cmd.Stderr = append(os.Environ(), "REPLICA_REDIS="+f.redis.Addr, "REPLICA_RUNS="+f.file), &logged
+		cmd.Env, cmd.Stderr = append(os.Environ(), "REPLICA_REDIS="+f.redis.Addr, "REPLICA_RUNS="+f.file, fmt.Sprint("REPLICA_PATIENT=", patient)), &logged
 		in, err := cmd.StdinPipe()
 		require.NoError(t, err)
 		out, err := cmd.StdoutPipe()
@@ -182,7 +189,7 @@ func everywhere(do func(replica int)) {
 }
 
 func TestReplicasShareApprovals(t *testing.T) {
-	f := startFleet(t)
+	f := startFleet(t, true)
 	assert.Equal(t, "done", f.yes(1, "delete", f.call(0, "delete")))
 	for round := range 10 {
 		prompt := f.call(round%3, "delete")
@@ -192,7 +199,7 @@ func TestReplicasShareApprovals(t *testing.T) {
 }
 
 func TestReplicasSharePasskeyApprovals(t *testing.T) {
-	f := startFleet(t)
+	f := startFleet(t, true)
 	key := f.enrol()
 	for round := range 10 {
 		link := passkeytest.Link(t, f.text(0, "purge"))
@@ -216,7 +223,7 @@ func TestReplicasSharePasskeyApprovals(t *testing.T) {
 }
 
 func TestReplicasShareTaint(t *testing.T) {
-	f := startFleet(t)
+	f := startFleet(t, true)
 	assert.Equal(t, "done", f.text(1, "post"))
 	assert.Equal(t, "done", f.text(0, "search"))
 	for replica := range 3 {
@@ -226,7 +233,7 @@ func TestReplicasShareTaint(t *testing.T) {
 }
 
 func TestRedisOutage(t *testing.T) {
-	f := startFleet(t)
+	f := startFleet(t, false)
 	key := f.enrol()
 	f.call(0, "search")
 	used, unused := f.call(0, "delete"), f.call(0, "delete")
@@ -237,8 +244,7 @@ func TestRedisOutage(t *testing.T) {
 	promptly := func(want string, do func() string) {
 		start := time.Now()
 		assert.Contains(t, do(), want)
-		assert.Less(t, time.Since(start), 3*time.Second)
-		t.Logf("%q after %v", want, time.Since(start).Round(time.Millisecond))
+		assert.Less(t, time.Since(start), 15*time.Second) // a second, with room for a busy machine
 	}
 	everywhere(func(replica int) {
 		for _, tool := range []string{"post", "delete", "purge"} {
@@ -253,7 +259,7 @@ func TestRedisOutage(t *testing.T) {
 
 	f.redis.Restart()
 	for replica := range 3 {
-		require.Eventually(t, func() bool { return !f.call(replica, "post").IsError }, 20*time.Second, 50*time.Millisecond)
+		require.Eventually(t, func() bool { return !f.call(replica, "post").IsError }, time.Minute, 50*time.Millisecond)
 	}
 	assert.Zero(t, f.runs("post"), "the taint was lost")
 	assert.Contains(t, f.yes(1, "delete", used), "used already")

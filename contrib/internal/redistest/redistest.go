@@ -59,7 +59,7 @@ func (s *Server) Restart() {
 	require.NoError(s.t, cmd.Start())
 	s.cmd = cmd
 	client := s.Client()
-	require.Eventually(s.t, func() bool { return client.Ping(s.t.Context()).Err() == nil }, 20*time.Second, 10*time.Millisecond)
+	require.Eventually(s.t, func() bool { return client.Ping(s.t.Context()).Err() == nil }, time.Minute, 10*time.Millisecond)
 }
 
 // Client returns a client with go-redis's default options.

@@ -54,7 +54,7 @@ func (s *memoryStore) Open(_ context.Context, token string, request confirm.Requ
 		return existing, nil
 	}
 	if len(s.open) >= MaxOpen || own >= MaxPerPrincipal {
-		return "", ErrFull
+		return "", confirm.ErrBusy
 	}
 	s.open[token], s.tokens[request.ID] = Record{State: Waiting, Request: request}, token
 	return token, nil

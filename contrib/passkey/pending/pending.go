@@ -8,7 +8,6 @@ package pending
 
 import (
 	"context"
-	"errors"
 
 	"github.com/mcpcordon/mcpcordon/confirm"
 )
@@ -19,9 +18,6 @@ const (
 	MaxPerPrincipal = 50   // open requests of one principal
 	MaxClosed       = 1000 // closed requests whose outcome is remembered
 )
-
-// ErrFull is returned by [Store.Open] at [MaxOpen] or [MaxPerPrincipal].
-var ErrFull = errors.New("too many calls are waiting for a passkey")
 
 // A State says what became of a request. It is "" if that is unknown, as it is
 // for one that expired while open.
@@ -49,7 +45,8 @@ type Record struct {
 type Store interface {
 	// Open stores request as Waiting, under a token that has never been used, and
 	// returns that token. If one with the same ID is open, it returns that one's
-	// token and changes nothing.
+	// token and changes nothing. At [MaxOpen] or [MaxPerPrincipal] it returns
+	// [confirm.ErrBusy].
 	Open(ctx context.Context, token string, request confirm.Request) (string, error)
 	// Get returns the record under token, or the zero Record.
 	Get(ctx context.Context, token string) (Record, error)

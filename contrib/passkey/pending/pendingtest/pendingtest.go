@@ -59,7 +59,8 @@ func normal(r pending.Record) pending.Record {
 func newRequest(principal string, ttl time.Duration) confirm.Request {
 	latest := taint.Record{Source: "tool search", Label: provenance.SiteSourceUntrusted, At: time.Now().UTC()}
 	return confirm.Request{
-		ID: rand.Text(), Tool: "delete", Arguments: `"path": "<é>"` + "\n" + `"n": 9007199254740993`, Preview: "a\r\n\tb",
+		ID: rand.Text(), Tool: "delete", Effect: confirm.Destructive,
+		Arguments: `"path": "<é>"` + "\n" + `"n": 9007199254740993`, Preview: "a\r\n\tb",
 		Caller: taint.Status{Principal: principal, Tainted: true, Latest: latest}, Expires: time.Now().UTC().Add(ttl),
 	}
 }
@@ -97,7 +98,7 @@ func (c *checker) answers() {
 	c.take("an unknown ID", "unknown", none)
 
 	for _, principal := range []string{"", "user:{a}*\x00\r\n"} {
-		request := newRequest(principal, time.Minute)
+		request := newRequest(principal, time.Hour)
 		reopen := func(what, want string) {
 			changed := request
 			changed.Preview, changed.Expires = "changed", request.Expires.Add(time.Hour)
@@ -132,7 +133,7 @@ func (c *checker) answers() {
 
 func (c *checker) races() {
 	for range 10 {
-		request := newRequest("", time.Minute)
+		request := newRequest("", time.Hour)
 		var (
 			wg     sync.WaitGroup
 			tokens [20]string
@@ -163,7 +164,7 @@ func (c *checker) races() {
 
 func (c *checker) expiry() {
 	const short = time.Second
-	lasting := newRequest("", time.Minute)
+	lasting := newRequest("", time.Hour)
 	lastingToken := c.open("a new request", lasting)
 	waiting, granted := newRequest("", short), newRequest("", short)
 	token := c.open("a new request", waiting)
@@ -182,10 +183,10 @@ func (c *checker) expiry() {
 
 func (c *checker) limits() {
 	full := func(what, principal string) {
-		_, err := c.store.Open(c.ctx, rand.Text(), newRequest(principal, time.Minute))
-		c.equal("ErrFull past "+what, errors.Is(err, pending.ErrFull), true, nil)
+		_, err := c.store.Open(c.ctx, rand.Text(), newRequest(principal, time.Hour))
+		c.equal("confirm.ErrBusy past "+what, errors.Is(err, confirm.ErrBusy), true, nil)
 	}
-	first := newRequest("0", time.Minute)
+	first := newRequest("0", time.Hour)
 	oldest := c.open("a new request", first)
 	c.deny(oldest, first)
 
@@ -194,7 +195,7 @@ func (c *checker) limits() {
 		if i == pending.MaxPerPrincipal {
 			full("MaxPerPrincipal", "0")
 		}
-		requests[i] = newRequest(fmt.Sprint(i/pending.MaxPerPrincipal), 10*time.Minute)
+		requests[i] = newRequest(fmt.Sprint(i/pending.MaxPerPrincipal), time.Hour)
 		tokens[i] = c.open("a request within the limits", requests[i])
 	}
 	full("MaxOpen", "another")
