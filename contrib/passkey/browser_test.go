@@ -93,7 +93,7 @@ func (b *tab) click(id string) {
 func (b *tab) enrol(link string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(link))
-	b.see("It will approve")
+	b.see("With it, you can approve")
 	b.screenshot("enrol")
 	b.do(chromedp.KeyEvent(kb.Tab + "laptop" + kb.Enter))
 	b.see("Passkey enrolled")
@@ -181,7 +181,9 @@ func TestInChromium(t *testing.T) {
 			b.see(c[2])
 			b.screenshot(c[0])
 		}
-		assert.Len(t, w.passkeys(), 1)
+		b.enrol(w.invite("admin")) // pasted over the dead link
+		b.enrol(w.invite("guest"))
+		assert.Len(t, w.passkeys(), 3)
 	})
 
 	scenario("unknown and another principal's passkey", func(t *testing.T, w *wiki, _ *tab) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -55,6 +56,9 @@ func (k key) id() string { return hex.EncodeToString(derive(string(k.CredentialI
 func (k key) check() error {
 	if k.Host == "" || len(k.UserHandle) == 0 || len(k.CredentialID) == 0 {
 		return errors.New("it needs a host, a user_handle and a credential_id")
+	}
+	if k.Host != strings.ToLower(strings.TrimSpace(k.Host)) {
+		return fmt.Errorf("its host %q must be in lower case, with no spaces", k.Host)
 	}
 	if _, err := webauthncose.ParsePublicKey(k.PublicKey); err != nil {
 		return fmt.Errorf("its public_key: %w", err)

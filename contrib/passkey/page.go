@@ -51,7 +51,7 @@ var (
 	pageOpenInvite = page{Status: http.StatusOK, Title: "Create a passkey", OpensInvite: true}
 	pageEnrolled   = notice(http.StatusOK, "Passkey enrolled", "You can now approve calls with it. You can close this page.")
 	pageNoInvite   = notice(http.StatusGone, "Link expired or used", "An enrolment link works once, for 15 minutes. Ask the server's operator for a new one. "+
-		"If yours is newer than that and you have not used it, tell them.")
+		"If you never used this one and it is not that old, tell them: someone else may have.")
 	pageUnenrolled = notice(http.StatusOK, "No passkey enrolled", "This call needs approval with a passkey, and its caller has none. "+
 		"Ask the server's operator for an enrolment link, then have the agent repeat the call.")
 	pageNotFound  = notice(http.StatusNotFound, "No such page", "Check that the whole link was copied.")
