@@ -7,11 +7,16 @@
 // open) or by an inline style: display, visibility, no size, no opacity,
 // transparent text, clipping, or a place off the screen. Nothing is fetched.
 //
-// This is not a browser. It does not see text hidden by a style sheet, a class
-// or a script, by a value computed with var() or calc(), by a colour that
-// matches the background, or by another element on top. It keeps closed details,
-// which a reader can open, and aria-hidden elements, which are on the screen.
-// Visible instructions pass through whole, so the result is still untrusted.
+// This is not a browser, and an author who knows that can still hide text. It
+// does not see style sheets, classes, scripts, shadow trees, values computed with
+// var() or calc(), a colour that matches the background, another element on top,
+// a short shift past the edge, or rare means such as a collapsed table column. It
+// keeps closed details, which a reader can open, and aria-hidden elements, which
+// are on the screen. Visible instructions pass through whole, so the result is
+// still untrusted.
+//
+// Where a style may or may not hide text, the text is dropped: a box with no size
+// goes although its text could overflow, and so does one that is shifted far.
 //
 // Input is UTF-8; golang.org/x/net/html/charset decodes other encodings.
 package htmltext
@@ -28,8 +33,9 @@ import (
 )
 
 // Text returns the visible text of a page or a part of one. Blocks are on lines
-// of their own, and white space is collapsed except in preformatted text. It
-// fails only where [Parse] does.
+// of their own, and white space is collapsed except in preformatted text. Table
+// cells are separated by tabs, and ruby annotations are left out. It fails only
+// where [Parse] does.
 func Text(source string) (string, error) {
 	doc, err := Parse(source)
 	if err != nil {

@@ -41,6 +41,11 @@ var hidden = append(styled(
 	"position:absolute;left:-9999px", "position:fixed;top:-100em", "position:absolute;left:-100vw", "position:absolute;right:99999px",
 	"text-indent:-9999px", "margin:0 0 0 -10000px", "transform:translate(0,-9999px)",
 	"position:absolute;clip:rect(0,0,0,0)", "clip:rect(1px 1px 1px 1px)", "clip-path:inset(50%)", "clip-path:circle(0)",
+	"position:absolute;left:-300px", "top:-100px;position:absolute", "position:absolute;right:100%", "position:absolute;bottom:2000px",
+	"position:fixed;top:100vh", "position:fixed;top:9999px", "position:fixed;left:100%", "position:fixed;bottom:-100px",
+	"inset-inline-start:-9999px", "margin-block-start:-9999px", "text-indent:100%;overflow:hidden", "line-height:0;overflow:hidden",
+	"max-block-size:0", "height:1px;contain:paint", "transform:matrix(0,0,0,0,0,0)", "transform:matrix(1,0,0,1,-9999,0)",
+	"transform:rotateX(90deg)", "clip-path:polygon(0 0,0 0,0 0)", "clip-path:inset(0 100% 0 0)", "clip-path:ellipse(0 0)",
 	"color:transparent", "color:rgba(0,0,0,0)", "color:rgb(0 0 0 / 0%)", "color:#0000", "color:#11223300",
 ),
 	`<!-- WORD -->`, `<script>WORD</script>`, `<style>WORD</style>`, `<template><p>WORD</p></template>`, `<title>WORD</title>`,
@@ -60,6 +65,8 @@ var visible = append(styled(
 	"transform:translate(-50%,-50%) scale(1)", "transform:rotate(0)", "min-width:0;border-width:0", "width:100%;overflow:hidden",
 	"width:1px", "height:auto", "color:rgb(0,0,0)", "color:#000000", "color:rgba(0,0,0,.87)", "background-color:transparent",
 	`content:";display:none;"`, "/* display:none */", "--display:none", "clip:rect(0,auto,auto,0)", "clip-path:inset(0)", "zoom:0",
+	"position:fixed;bottom:0;right:0", "position:relative;top:-100px", "position:absolute;left:100%;bottom:-100px",
+	"transform:matrix(0,1,-1,0,0,0)", "transform:rotateY(180deg)", "clip-path:polygon(0 0,100% 0,0 100%)", "clip-path:inset(0 round 100%)",
 ),
 	`<dialog open>WORD</dialog>`, `<details><summary>a</summary>WORD</details>`, `<p aria-hidden="true">WORD</p>`,
 	`<my-card>WORD</my-card>`, `<textarea>WORD</textarea>`, `<math><mi>WORD</mi></math>`, `W<wbr>O&shy;R&#x200b;D`,
@@ -93,9 +100,15 @@ func TestLayout(t *testing.T) {
 		"\ufeff<title>t</title> a \r\n b<i>c</i> <i>d</i> ": "a bc d",
 		"<h1>a</h1><p>b<br>c</p><ul><li>d<li>e</ul>":        "a\n\nb\nc\n\nd\ne",
 		"<table><tr><td>a<td>b<tr><td>c<td>d</table>":       "a\tb\nc\td",
-		"<section>a</section><nav>b</nav>":                  "a\nb",
-		"<pre>  a\n\n\n  <b>b  c</b></pre>":                 "  a\n\n\n  b  c",
-		"&lt;script&gt; &amp;amp; e<b>\u0301</b>":           "<script> &amp; \u00e9",
+		"a<br><br>b": "a\n\nb",
+		"<table><tr><td>a<td><td>c<tr><td><td>e<td></table>f":                  "a\t\tc\n\te\n\nf",
+		`a<a style="display:block">b</a>c<p style="display:flex"><i>d</i><i>e`: "a b c\n\nd e",
+		`<pre><span style="display:flex"><i>a</i><i>b`:                         "ab",
+		"<div style='white-space:pre-wrap'>a\n  b":                             "a\n  b",
+		"<ruby>漢<rt>かん</rt>字<rt>じ</rt></ruby>":                                 "漢字",
+		"<section>a</section><nav>b</nav>":                                     "a\nb",
+		"<pre>  a\n\n\n  <b>b  c</b></pre>":                                    "  a\n\n\n  b  c",
+		"&lt;script&gt; &amp;amp; e<b>\u0301</b>":                              "<script> &amp; \u00e9",
 	} {
 		text, _ := both(t, source)
 		assert.Equal(t, want, text, source)
@@ -178,7 +191,7 @@ func FuzzNoStyleUndoesDisplayNone(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, rest string) {
-		require.True(t, look{}.styled("display:none;"+rest).gone)
+		require.True(t, look{}.styled(declarations("display:none;"+rest)).gone)
 	})
 }
 

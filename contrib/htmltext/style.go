@@ -4,7 +4,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -13,7 +12,9 @@ const (
 	faint    = 0.05 // an opacity or a scale
 	speck    = 1    // the size of a box that cuts off its content
 	tinyFont = 2
-	farBack  = 500  // a shift past the top or the side of the page
+	pastEdge = 100  // how far outside the page or the window a positioned box starts
+	window   = 2000 // its width or height
+	farBack  = 500  // any other shift past the top or the side of the page
 	farAhead = 5000 // a shift in the direction in which a page can be long
 )
 
@@ -28,38 +29,63 @@ func (l look) showsText() bool { return l == look{} }
 
 // styled applies a style attribute. Browsers skip declarations that they find
 // invalid, so one that hides counts whatever comes after it.
-func (l look) styled(style string) look {
+func (l look) styled(style []declaration) look {
 	var hides look
-	var small, cuts bool
-	for declaration := range strings.SplitSeq(normalize(style), ";") {
-		name, value, _ := strings.Cut(declaration, ":")
-		value, _, _ = strings.Cut(value, "!")
-		words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\n\f\r,()/", r) })
-		if len(words) == 0 {
-			continue
-		}
-		first := words[0]
-		switch name = strings.TrimPrefix(strings.TrimSpace(name), "-webkit-"); name {
+	for _, d := range style {
+		switch d.name {
 		case "visibility":
-			hides.invisible = hides.invisible || first == "hidden" || first == "collapse"
-			l.invisible = l.invisible && strings.TrimSpace(value) != "visible"
+			hides.invisible = hides.invisible || d.words[0] == "hidden" || d.words[0] == "collapse"
+			l.invisible = l.invisible && d.value != "visible"
 		case "font-size", "font":
-			size := fontSize(words)
+			size := fontSize(d.words)
 			hides.tiny = hides.tiny || pixels(size) <= tinyFont
-			l.tiny = l.tiny && (!absoluteSize.MatchString(size) || (name == "font") == (len(words) == 1))
+			l.tiny = l.tiny && (!absoluteSize.MatchString(size) || (d.name == "font") == (len(d.words) == 1))
 		case "color", "text-fill-color":
-			hides.transparent = hides.transparent || transparent(words)
-			l.transparent = l.transparent && (name != "color" || !opaque.MatchString(strings.TrimSpace(value)))
-		case "width", "height", "max-width", "max-height", "inline-size", "block-size":
-			l.gone = l.gone || pixels(first) == 0
-			small = small || pixels(first) <= speck
-		case "overflow", "overflow-x", "overflow-y":
-			cuts = cuts || first != "visible"
+			hides.transparent = hides.transparent || transparent(d.words)
+			l.transparent = l.transparent && (d.name != "color" || !opaque.MatchString(d.value))
 		default:
-			l.gone = l.gone || removes(name, words)
+			l.gone = l.gone || removes(d.name, d.words)
 		}
 	}
-	return look{l.gone || small && cuts, l.invisible || hides.invisible, l.tiny || hides.tiny, l.transparent || hides.transparent}
+	return look{l.gone || cutOff(style) || placedOutside(style), l.invisible || hides.invisible, l.tiny || hides.tiny, l.transparent || hides.transparent}
+}
+
+// cutOff reports whether a box has no size, or clips text that it has no room for.
+func cutOff(style []declaration) bool {
+	var empty, overflows, clips bool
+	for _, d := range style {
+		switch first := d.words[0]; strings.TrimPrefix(d.name, "max-") {
+		case "width", "height", "inline-size", "block-size":
+			empty = empty || pixels(first) == 0
+			overflows = overflows || pixels(first) <= speck
+		case "line-height":
+			overflows = overflows || pixels(first) == 0
+		case "text-indent":
+			overflows = overflows || wholeWindow(first)
+		case "overflow", "overflow-x", "overflow-y":
+			clips = clips || first != "visible"
+		case "contain":
+			clips = clips || first == "strict" || first == "content" || slices.Contains(d.words, "paint")
+		}
+	}
+	return empty || overflows && clips
+}
+
+// placedOutside reports whether a positioned box is where no scrolling leads: above
+// or left of the page, or on any side of the window if it is fixed to that.
+func placedOutside(style []declaration) bool {
+	var absolute, fixed, before, after bool
+	for _, d := range style {
+		switch first := d.words[0]; d.name {
+		case "position":
+			absolute, fixed = absolute || first == "absolute", fixed || first == "fixed"
+		case "top", "left":
+			before, after = before || pixels(first) <= -pastEdge, after || wholeWindow(first)
+		case "bottom", "right":
+			before, after = before || wholeWindow(first), after || pixels(first) <= -pastEdge
+		}
+	}
+	return absolute && before || fixed && (before || after)
 }
 
 // removes reports whether one declaration takes a whole element out of sight.
@@ -75,25 +101,45 @@ func removes(name string, words []string) bool {
 	case "zoom":
 		return fraction(first) > 0 && vanishes(first)
 	case "left", "right", "top", "bottom", "inset", "text-indent", "translate",
-		"margin", "margin-left", "margin-right", "margin-top", "margin-inline-start":
-		vertical := strings.HasSuffix(name, "top")
+		"inset-inline", "inset-inline-start", "inset-inline-end", "inset-block", "inset-block-start",
+		"margin", "margin-left", "margin-right", "margin-top", "margin-inline", "margin-inline-start", "margin-block-start":
+		vertical := strings.HasSuffix(name, "top") || strings.Contains(name, "block")
 		return slices.ContainsFunc(words, func(w string) bool { return offScreen(w) && (!vertical || pixels(w) < 0) })
 	case "clip":
 		return len(words) == 5 && (pixels(words[2])-pixels(words[4]) <= speck || pixels(words[3])-pixels(words[1]) <= speck)
-	case "clip-path":
-		return len(words) > 1 && (first == "circle" && pixels(words[1]) == 0 ||
-			first == "inset" && strings.HasSuffix(words[1], "%") && fraction(words[1]) >= 0.5)
-	case "transform", "filter":
-		var function string
-		for _, w := range words {
-			switch {
-			case math.IsNaN(fraction(w)):
-				function = w
-			case strings.HasPrefix(function, "translate") && offScreen(w),
-				(strings.HasPrefix(function, "scale") || function == "opacity") && vanishes(w):
+	case "clip-path", "transform", "filter":
+		for len(words) > 0 {
+			end := 1
+			for end < len(words) && !math.IsNaN(fraction(words[end])) {
+				end++
+			}
+			if end > 1 && erases(words[0], words[1:end]) {
 				return true
 			}
+			words = words[end:]
 		}
+	}
+	return false
+}
+
+// erases reports whether a CSS function of some numbers leaves nothing to see.
+func erases(function string, args []string) bool {
+	switch function {
+	case "opacity", "scale", "scalex", "scaley", "scale3d":
+		return slices.ContainsFunc(args, vanishes)
+	case "translate", "translatex", "translatey", "translate3d":
+		return slices.ContainsFunc(args, offScreen)
+	case "rotatex", "rotatey":
+		return math.Abs(math.Mod(fraction(args[0]), 180)) == 90
+	case "matrix":
+		return len(args) == 6 && (vanishes(args[0]) && vanishes(args[1]) || vanishes(args[2]) && vanishes(args[3]) ||
+			slices.ContainsFunc(args[4:], offScreen))
+	case "circle", "ellipse":
+		return pixels(args[0]) == 0
+	case "polygon":
+		return !slices.ContainsFunc(args, func(w string) bool { return pixels(w) != 0 })
+	case "inset":
+		return strings.HasSuffix(args[0], "%") && fraction(args[0]) >= 0.5 || slices.ContainsFunc(args, wholeWindow)
 	}
 	return false
 }
@@ -101,6 +147,11 @@ func removes(name string, words []string) bool {
 func vanishes(factor string) bool { return math.Abs(fraction(factor)) <= faint }
 
 func offScreen(shift string) bool { return pixels(shift) <= -farBack || pixels(shift) >= farAhead }
+
+func wholeWindow(length string) bool {
+	n, unit := number(length)
+	return n >= 100 && (unit == "%" || unit == "vw" || unit == "vh") || pixels(length) >= window
+}
 
 // fontSize picks the size out of the value of font or font-size.
 func fontSize(words []string) string {
@@ -121,58 +172,6 @@ func transparent(color []string) bool {
 
 var (
 	// Only plain values bring text back: a browser may skip any other.
-	absoluteSize = regexp.MustCompile(`^(\d*\.?\d+(px|pt|rem)|small|medium|large)$`)
+	absoluteSize = regexp.MustCompile(`^(\d*\.?\d+(px|pt|rem)|initial|(x?x-)?(small|large)|medium)$`)
 	opaque       = regexp.MustCompile(`^(#[0-9a-f]{3}|#[0-9a-f]{6}|rgb\(\d+, ?\d+, ?\d+\)|black|white)$`)
-
-	numeric = regexp.MustCompile(`^([+-]?\d*\.?\d+(?:e[+-]?\d+)?)([a-z]*|%)$`)
-	// disguises matches escapes, strings, unquoted URLs and comments.
-	disguises = regexp.MustCompile(`(?is)\\[0-9a-f]{1,6}\s?|\\.|"(?:\\.|[^"\\\n\f])*"?|'(?:\\.|[^'\\\n\f])*'?|\burl\(\s*[^\s"')](?:\\.|[^)\\])*|/\*.*?(?:\*/|$)`)
 )
-
-// normalize lowers the case of a style, decodes its escapes, and blanks the
-// parts in which punctuation has no meaning.
-func normalize(style string) string {
-	return strings.ToLower(disguises.ReplaceAllStringFunc(style, func(match string) string {
-		escaped, ok := strings.CutPrefix(match, `\`)
-		if !ok {
-			return " "
-		}
-		if code, err := strconv.ParseInt(strings.TrimSpace(escaped), 16, 32); err == nil {
-			escaped = string(rune(code))
-		}
-		if strings.ContainsAny(escaped, ";:!") {
-			return "_"
-		}
-		return escaped
-	}))
-}
-
-// number splits a word such as "-12px". For any other word it returns NaN,
-// which fails every comparison.
-func number(word string) (n float64, unit string) {
-	parts := numeric.FindStringSubmatch(word)
-	if parts == nil {
-		return math.NaN(), ""
-	}
-	n, _ = strconv.ParseFloat(parts[1], 64) // out of range gives an infinity, which serves
-	return n, parts[2]
-}
-
-// pixelsPer is rough for the units that depend on the font or the window.
-var pixelsPer = map[string]float64{
-	"pt": 4.0 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "em": 16, "rem": 16, "ex": 8, "ch": 8,
-	"%": 5, "vw": 10, "vh": 8, "vmin": 8, "vmax": 10,
-}
-
-func pixels(word string) float64 {
-	n, unit := number(word)
-	return n * max(1, pixelsPer[unit])
-}
-
-func fraction(word string) float64 {
-	n, unit := number(word)
-	if unit == "%" {
-		return n / 100
-	}
-	return n
-}

@@ -23,7 +23,7 @@ var gapText = [...]string{space: " ", tab: "\t", line: "\n", paragraph: "\n\n"}
 var gapAround = func() map[string]gap {
 	gaps := map[string]gap{}
 	for g, names := range map[gap]string{
-		space:     "button select",
+		space:     "button input select",
 		tab:       "td th",
 		line:      "br div li ul ol dl dt dd tr caption figcaption",
 		paragraph: "p h1 h2 h3 h4 h5 h6 hr pre blockquote table figure",
@@ -39,21 +39,39 @@ var gapAround = func() map[string]gap {
 type textWriter struct {
 	out     strings.Builder
 	pending gap
+	cells   int // the cells that have started since the last text, in this row
 }
 
 func (w *textWriter) children(n *html.Node, preformatted bool) {
 	for child := range n.ChildNodes() {
 		switch {
+		case child.Type == html.ElementNode && child.Data == "rt": // a reading aid, which would split its word
 		case child.Type == html.ElementNode:
+			w.open(child.Data)
 			around := gapAround[child.Data]
 			w.widen(around)
 			w.children(child, preformatted || child.Data == "pre")
 			w.widen(around)
+			if child.Data == "tr" {
+				w.cells = 0
+			}
 		case preformatted:
 			w.write(child.Data)
 		default:
 			w.collapse(child.Data)
 		}
+	}
+}
+
+// open notes the elements whose gaps add up.
+func (w *textWriter) open(element string) {
+	switch {
+	case element == "br" && w.pending == line:
+		w.pending = paragraph
+	case element == "tr":
+		w.cells = -1 // no tab comes before the first
+	case element == "td" || element == "th":
+		w.cells++
 	}
 }
 
@@ -79,6 +97,10 @@ func (w *textWriter) write(text string) {
 	if w.out.Len() > 0 {
 		w.out.WriteString(gapText[w.pending])
 	}
-	w.pending = none
+	if w.pending == tab {
+		w.cells--
+	}
+	w.out.WriteString(strings.Repeat("\t", max(0, w.cells)))
+	w.pending, w.cells = none, 0
 	w.out.WriteString(text)
 }

@@ -1,6 +1,7 @@
 package htmltext
 
 import (
+	"cmp"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -33,51 +34,74 @@ var plain = func() map[string]string {
 // visibleTree returns a document that holds a copy of the visible part of n.
 func visibleTree(n *html.Node) *html.Node {
 	doc := &html.Node{Type: html.DocumentNode}
-	copyVisible(doc, n, look{})
+	copyVisible(doc, n, look{}, false)
 	return doc
 }
 
-func copyVisible(parent, n *html.Node, inherited look) {
+func copyVisible(parent, n *html.Node, inherited look, inPre bool) {
 	switch n.Type {
 	case html.TextNode:
 		if inherited.showsText() {
-			parent.AppendChild(&html.Node{Type: html.TextNode, Data: sanitize.Text(n.Data)})
+			appendText(parent, sanitize.Text(n.Data))
 		}
-		return
 	case html.ElementNode:
-		if inherited = lookOf(n, inherited); inherited.gone {
+		copyElement(parent, n, inherited, inPre)
+	case html.DocumentNode:
+		for child := range n.ChildNodes() {
+			copyVisible(parent, child, inherited, inPre)
+		}
+	}
+}
+
+func copyElement(parent, n *html.Node, inherited look, inPre bool) {
+	element := &html.Node{Type: html.ElementNode, Data: cmp.Or(plain[n.Data], n.Data)}
+	var style []declaration
+	closed := n.Data == "dialog"
+	for _, a := range n.Attr {
+		switch a.Key {
+		case "hidden", "popover":
 			return
-		}
-		element := &html.Node{Type: html.ElementNode, Data: n.Data}
-		if name, ok := plain[n.Data]; ok {
-			element.Data = name
-		}
-		for _, a := range n.Attr {
+		case "open":
+			closed = false
+		case "style":
+			style = append(style, declarations(a.Val)...)
+		default:
 			if sanitize.Text(a.Val) == a.Val {
 				element.Attr = append(element.Attr, a)
 			}
 		}
-		parent.AppendChild(element)
-		parent = element
 	}
+	if inherited = inherited.styled(style); inherited.gone || closed || unseen[n.Data] {
+		return
+	}
+	// The style is not copied, so spaces keep apart the words that it did.
+	var around, between string
+	for _, d := range style {
+		switch d.name + ":" + d.value {
+		case "display:block", "display:list-item", "display:table-cell":
+			around = " "
+		case "display:flex", "display:grid", "display:inline-flex", "display:inline-grid":
+			around, between = " ", " "
+		case "white-space:pre", "white-space:pre-wrap", "white-space:pre-line":
+			if element.Data == "div" || element.Data == "p" {
+				element.Data = "pre"
+			}
+		}
+	}
+	if inPre = inPre || element.Data == "pre"; inPre {
+		around, between = "", ""
+	}
+	appendText(parent, around)
+	parent.AppendChild(element)
+	appendText(parent, around)
 	for child := range n.ChildNodes() {
-		copyVisible(parent, child, inherited)
+		copyVisible(element, child, inherited, inPre)
+		appendText(element, between)
 	}
 }
 
-// lookOf returns the look of an element whose parent has the given one.
-func lookOf(element *html.Node, l look) look {
-	closed := element.Data == "dialog"
-	for _, a := range element.Attr {
-		switch a.Key {
-		case "hidden", "popover":
-			l.gone = true
-		case "open":
-			closed = false
-		case "style":
-			l = l.styled(a.Val)
-		}
+func appendText(parent *html.Node, text string) {
+	if text != "" {
+		parent.AppendChild(&html.Node{Type: html.TextNode, Data: text})
 	}
-	l.gone = l.gone || closed || unseen[element.Data]
-	return l
 }
