@@ -66,6 +66,28 @@ func TestPagesAreFoundHoweverTheyWereSaved(t *testing.T) {
 	assert.Contains(t, c.Stderr(), `"late-1252.txt" is read as Windows-1252`)
 }
 
+func FuzzAnyFile(f *testing.F) {
+	for _, seed := range []string{
+		"---\ntitle: &a [x, *a]\ndate: 2024-3-4 9:00\n---\n# a", "\xff\xfea\x00", "<meta charset=gbk><title>\xb2\xe8</title>",
+		"<!-- saved from url=(0018)https://a.example/ --><meta name=date content='4 Mar 2024'>",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, name := range []string{"a.html", "a.md", "a.txt"} {
+			p, err := parsePage(name, data, time.Time{})
+			if err != nil {
+				continue
+			}
+			require.Equal(t, pageURL(name), p.URL)
+			require.NoError(t, checkDay("date", p.Date))
+			require.Regexp(t, `(?i)^(https?://|$)`, p.SourceURL)
+			_, err = p.previewItem()
+			require.NoError(t, err, "a page that is indexed must open")
+		}
+	})
+}
+
 func TestBadFilesAreNamedAndSkipped(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"good.txt": "soup", "huge.txt": "soup", "huge.md": "soup", "deep.html": strings.Repeat("<div>", 600) + "soup",

@@ -40,7 +40,7 @@ func (idx *index) addField(ctx context.Context, it *item, hit page, field string
 	case "text":
 		it.Text, it.TextTruncated = cut(hit.Text, searchChars)
 	case "html":
-		if hit.Type != "html" || it.HTMLFormat != "" {
+		if hit.Type != "html" {
 			break
 		}
 		whole, err := idx.page(ctx, hit.URL)

@@ -89,7 +89,7 @@ func (m metadata) readHTML(doc *html.Node) {
 		case n.Data == "title" && n.FirstChild != nil:
 			m.set("title", n.FirstChild.Data)
 		case n.Data == "meta":
-			m.set(cmp.Or(attr("name"), attr("property")), attr("content"))
+			m.set(cmp.Or(attr("name"), attr("property"), attr("itemprop")), attr("content"))
 		case n.Data == "link" && strings.EqualFold(attr("rel"), "canonical"):
 			m.set("canonical", attr("href"))
 		}

@@ -116,7 +116,7 @@ func parsePage(name string, data []byte, modified time.Time) (page, error) {
 	if !modified.IsZero() {
 		p.Date = modified.Format(time.DateOnly)
 	}
-	if claim := meta.get("article:published_time", "date", "dc.date", "published"); claim != "" {
+	if claim := meta.get("article:published_time", "datepublished", "date", "dc.date", "published"); claim != "" {
 		if p.Date, err = parseDay(claim, p.Date); err != nil {
 			log.Printf("%q keeps the date of its file: %v", name, err)
 		}

@@ -22,6 +22,8 @@ func TestWordsMatchInEveryScript(t *testing.T) {
 		"ja.txt": "東京でコーヒーを飲む。ガス",
 		"ko.txt": "서울에서 녹차를 마셨다",
 		"th.txt": "ฉันชอบกาแฟมาก",
+		"ii.txt": "ꊿꂷꃅꄿꐨꐥ",
+		"rt.htm": "<ruby>漢<rt>かん</rt>字<rt>じ</rt></ruby>",
 		"eu.txt": "Crème BRÛLÉE, Straße, Łódź, İstanbul, ΟΔΌΣ, Ёлка, hy\u00adphen, ﬁne, Việt",
 		"ar.txt": "كِتَاب",
 		"hi.txt": "किताब",
@@ -31,6 +33,8 @@ func TestWordsMatchInEveryScript(t *testing.T) {
 		"ja.txt": {"東京", "飲", "コーヒー", "ｺｰﾋｰ", "カ\u3099ス"},
 		"ko.txt": {"서울", "차", "녹차", "\u1109\u1165\u110b\u116e\u11af"},
 		"th.txt": {"กาแฟ"},
+		"ii.txt": {"ꊿꂷ"},
+		"rt.htm": {"漢字"},
 		"eu.txt": {"creme brulee", "CRE\u0300ME", "strasse", "lodz", "istanbul", "οδος", "елка", "hyphen", "hy\u00adphen", "fine", "ＦＩＮＥ", "viet"},
 		"ar.txt": {"كتاب"},
 		"hi.txt": {"किताब"},
@@ -112,6 +116,7 @@ func TestResultsAreRankedWithSnippets(t *testing.T) {
 		"once.html":  "<title>x</title>" + filler + "a pinch of Sáffron in it " + filler,
 		"title.html": "<title>Saffron</title>saffron, more saffron",
 		"zh.txt":     strings.Repeat("山水", 500) + "绿茶" + strings.Repeat("山水", 500),
+		"apart.txt":  "a channel " + filler + "close it " + filler + "so close the channel now " + filler,
 		"none.txt":   filler, "none2.txt": filler,
 	}))
 	a := c.call("search", args{"query": "saffron", "fields": []string{"score"}})
@@ -121,6 +126,7 @@ func TestResultsAreRankedWithSnippets(t *testing.T) {
 	assert.Regexp(t, `^…(other|words|here) .*a pinch of Sáffron in it.*…$`, second.Snippet)
 	assert.Less(t, len(second.Snippet), 300)
 	assert.Contains(t, c.one("search", args{"query": "绿茶"}).Snippet, "山水绿茶山水")
+	assert.Contains(t, c.one("search", args{"query": "close channel"}).Snippet, "close the channel")
 }
 
 func TestFields(t *testing.T) {
@@ -160,7 +166,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 
 func TestDates(t *testing.T) {
 	files := map[string]string{"undated.txt": "soup", "ambiguous.html": `<meta name="date" content="03/04/2024">soup`}
-	var dated []string
+	files["microdata.html"] = `<meta itemprop="datePublished" content="2024-03-04">soup`
+	dated := []string{"microdata.html"}
 	for i, spelling := range []string{"2024-03-04", "2024-03-04T23:30:00-08:00", "2024/3/4 9:00", "March 4, 2024", "4 MAR 2024", "Mon, 04 Mar 2024 10:00:00 GMT"} {
 		files[fmt.Sprint(i, ".html")] = `<meta name="Date" content="` + spelling + `">soup`
 		files[fmt.Sprint(i, ".md")] = "---\nDate: " + spelling + "\n---\nsoup"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -122,11 +123,12 @@ func (idx *index) search(ctx context.Context, req *mcp.CallToolRequest, args sea
 	if err != nil {
 		return nil, none, err
 	}
+	fields := slices.Compact(slices.Sorted(slices.Values(args.Fields)))
 	var items []item
 	for _, hit := range hits {
 		it := hit.item()
 		it.Snippet = snippet(hit.Text, terms)
-		for _, field := range args.Fields {
+		for _, field := range fields {
 			if err := idx.addField(ctx, &it, hit, field); err != nil {
 				return nil, none, err
 			}

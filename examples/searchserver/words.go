@@ -49,7 +49,8 @@ func words(text string) iter.Seq2[int, word] {
 
 func isUnspaced(r rune) bool {
 	return r >= 0xE00 && (strings.ContainsRune("ー〆ｰﾞﾟ", r) || unicode.In(r,
-		unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
+		unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Yi,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tai_Tham, unicode.Javanese, unicode.Balinese))
 }
 
 var (
@@ -114,22 +115,35 @@ func matchAll(terms []word) string {
 	return strings.Join(quoted, " ")
 }
 
-// snippet returns the text around the first place where the longest term stands,
-// or the start of the text if the terms are only in the metadata.
-func snippet(text string, terms []word) string {
-	const lead, length = 80, 240 // bytes before the term; characters in all
-	longest := slices.MaxFunc(terms, func(a, b word) int { return len(a.text) - len(b.text) })
-	at, best := 0, 0
+// densest returns the offset of the first passage that holds the most of the
+// terms, where a longer term counts for more. It is 0 if none is in text.
+func densest(text string, terms []word) (at int) {
+	const passage, enough = 150, 64 << 10              // bytes; past enough, any passage will do
+	last := slices.Repeat([]int{-passage}, len(terms)) // where each term last stood
+	best := 0
 	for offset, w := range words(text) {
-		for _, term := range terms {
-			if len(term.text) > best && (w == term || w.unspaced && strings.Contains(w.text, term.text)) {
-				at, best = min(offset+strings.Index(w.text, term.text), len(text)), len(term.text)
+		start, weight, found := len(text), 0, 0
+		for i, term := range terms {
+			if w == term || w.unspaced && strings.Contains(w.text, term.text) {
+				last[i] = offset + strings.Index(w.text, term.text)
+			}
+			if offset-last[i] < passage {
+				start, weight, found = min(start, last[i]), weight+len(term.text), found+1
 			}
 		}
-		if best == len(longest.text) {
+		if weight > best {
+			at, best = start, weight
+		}
+		if found == len(terms) || best > 0 && offset > enough {
 			break
 		}
 	}
+	return at
+}
+
+func snippet(text string, terms []word) string {
+	const lead, length = 80, 240 // bytes before the passage; characters in all
+	at := densest(text, terms)
 	if at <= lead {
 		return oneLine(text, length)
 	}
