@@ -52,6 +52,7 @@ func TestCreate(t *testing.T) {
 	} {
 		a.refused("create_page", args{"slug": slug})
 	}
+	assert.Contains(t, a.refused("create_page", args{"slug": "dated", "date": "01/02/2026"}), "2026-03-14")
 	assert.Equal(t, before, dir.tree(t, "content"))
 }
 

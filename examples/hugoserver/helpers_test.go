@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -77,6 +78,12 @@ type person struct {
 
 	mu      sync.Mutex
 	prompts []string
+}
+
+func (p *person) shown() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.prompts)
 }
 
 func (p *person) options() *mcp.ClientOptions {

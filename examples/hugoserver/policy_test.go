@@ -121,7 +121,7 @@ func TestApprovalIsVoidIfContentChanges(t *testing.T) {
 
 		res := a.call("delete_page", a.on("posts/tomatoes", confirmed()))
 		if version == mcptest.Modern { // the handler runs again, and so asks again
-			assert.Len(t, user.prompts, 3)
+			assert.Len(t, user.shown(), 3)
 		} else {
 			assert.Contains(t, mcptest.Text(t, res), "content_changed")
 			assert.DirExists(t, dir.path("content/posts/tomatoes"))
@@ -163,7 +163,7 @@ func TestDryRunsWriteNothingAndAskNoOne(t *testing.T) {
 			assert.True(t, get[dryRunArg](a, tool, arguments).DryRun, tool)
 		}
 		assert.Equal(t, before, dir.tree(t, "."))
-		assert.Empty(t, user.prompts)
+		assert.Empty(t, user.shown())
 	}
 }
 
@@ -188,7 +188,7 @@ func TestPasskeyTakesThePlaceOfTheClientsYes(t *testing.T) {
 
 	assert.Contains(t, a.refused("delete_page", a.on("about", confirmed())), invite[2])
 	a.refused("publish_changes", nil)
-	assert.Empty(t, user.prompts)
+	assert.Empty(t, user.shown())
 	assert.FileExists(t, dir.path("content/about.md"))
 	assert.NoDirExists(t, dir.path("public"))
 

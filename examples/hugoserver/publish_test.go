@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 	"os/exec"
-	"strings"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,9 +38,9 @@ func TestReadEditPublishDelete(t *testing.T) {
 			}
 			assert.Contains(t, a.refused("get_rendered_page", args{"slug": "about"}), "not_built")
 			a.do("publish_changes", nil)
-			require.Len(t, user.prompts, 1)
+			require.Len(t, user.shown(), 1)
 			for _, shown := range []string{"has read untrusted content", "0 removed, 3 changed, 0 added", "was read: 3", `changed "posts/compost.md"`} {
-				assert.Contains(t, user.prompts[0], shown)
+				assert.Contains(t, user.shown()[0], shown)
 			}
 			built := respond[pageText](a, "get_rendered_page", args{"slug": "posts/hello"})
 			assert.Equal(t, provenance.SiteRenderedPublicUntrusted, built.Meta.ContentProvenance)
@@ -57,7 +57,7 @@ func TestReadEditPublishDelete(t *testing.T) {
 			assert.Equal(t, []string{"posts/guest-tips.md"}, again.Removed)
 			assert.Empty(t, again.Changed)
 			assert.NoDirExists(t, dir.path("public/2026/guest-tips"))
-			assert.Len(t, user.prompts, 3)
+			assert.Len(t, user.shown(), 3)
 
 			assert.Zero(t, process.Stop(t))
 			assert.NoDirExists(t, string(dir))
@@ -84,7 +84,7 @@ func TestPublishOverASiteBuiltByHand(t *testing.T) {
 	dir, out := newSite(t), folder(t.TempDir())
 	dir.put(t, "hugo.toml", "publishDir = '"+string(out)+"'\n"+dir.read(t, "hugo.toml"))
 	require.NoError(t, exec.Command("hugo", "--source", string(dir)).Run())
-	out.put(t, "CNAME", "garden.example", ".git/x.html", "git's", "files/seeds.pdf", "by hand")
+	out.put(t, "CNAME", "garden.example", ".git/x.html", "git's", "api/index.html", "by hand")
 	want := out.tree(t, ".")
 
 	a := start(t, dir, &person{yes: true})
@@ -92,10 +92,48 @@ func TestPublishOverASiteBuiltByHand(t *testing.T) {
 	a.do("update_page", a.on("about", args{"draft": true}))
 	a.do("publish_changes", nil)
 	assert.NoDirExists(t, out.path("about"))
-	for _, file := range []string{"CNAME", ".git/x.html", "files/seeds.pdf", "2026/hello/index.html"} {
+	for _, file := range []string{"CNAME", ".git/x.html", "api/index.html", "2026/hello/index.html"} {
 		assert.Equal(t, want[file], out.read(t, file))
 	}
-	assert.Contains(t, mcptest.JSON(t, dir.tree(t, ".hugoserver/trash")), "Twelve beds")
+}
+
+func TestContentOutsideTheServedFolderIsShownAndApproved(t *testing.T) {
+	needHugo(t)
+	dir := newSite(t, "hugo.toml", "languages.en.weight = 1\nlanguages.fr.contentDir = 'content.fr'\nlanguages.de.contentDir = 'not/yet'\n", "content.fr/a.md", "un")
+	user := &person{yes: true, meanwhile: func() { dir.put(t, "content.fr/a.md", "deux") }}
+	a := start(t, dir, user)
+	assert.Contains(t, a.refused("publish_changes", nil), "changed since")
+	assert.Contains(t, get[site.Publication](a, "publish_changes", nil).Added, "../content.fr/a.md")
+	assert.Contains(t, user.shown()[0], `added "../content.fr/a.md"`)
+}
+
+// The real Hugo runs behind a script that writes a file, as an editor might just then.
+func TestChangeAfterTheYesStopsThePublish(t *testing.T) {
+	needHugo(t)
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a shell")
+	}
+	hugo, err := exec.LookPath("hugo")
+	require.NoError(t, err)
+	dir, bin := newSite(t), folder(t.TempDir())
+	script := "#!/bin/sh\nif [ \"$1\" = --destination ]; then echo late >content/late.md; fi\nexec \"$REAL_HUGO\" \"$@\"\n"
+	require.NoError(t, os.WriteFile(bin.path("hugo"), []byte(script), 0o777))
+	process := exampletest.Start(t, []string{"PATH=" + string(bin), "REAL_HUGO=" + hugo}, "-site", string(dir))
+	a := agent{t, process.Stdio(t, mcptest.Modern, (&person{yes: true}).options())}
+	assert.Contains(t, a.refused("publish_changes", nil), "content_changed")
+
+	dir.put(t, "hugo.toml", "publishDir = 'elsewhere'\n"+dir.read(t, "hugo.toml"))
+	assert.Contains(t, a.refused("publish_changes", nil), "config_changed")
+	assert.NoDirExists(t, dir.path("public"))
+}
+
+func TestSiteWithFewSettings(t *testing.T) {
+	needHugo(t)
+	for config, language := range map[string]string{"title = 'One language'\n": "en", "[languages.en]\nweight = 1\n[languages.fr]\n": "fr"} {
+		a := start(t, newSite(t, "hugo.toml", config), &person{yes: true})
+		a.do("publish_changes", nil)
+		assert.Equal(t, language, a.page("posts/hello.fr").Language)
+	}
 }
 
 func TestWithoutHugo(t *testing.T) {
@@ -149,37 +187,4 @@ func TestOnlyTheServersOwnTestContentIsExempt(t *testing.T) {
 	for _, slug := range []string{"adopted", "grown", "reused", "claims"} {
 		assert.Contains(t, a.refused("delete_page", a.on(slug, confirmed())), "cannot be asked", slug)
 	}
-}
-
-func TestChangeSetsAreKept(t *testing.T) {
-	dir := newSite(t)
-	first := start(t, dir, nil)
-	assert.False(t, get[changeSet](first, "create_change_set", nil).Tainted)
-	first.page("about")
-	set := get[changeSet](first, "create_change_set", args{"declared_untrusted_derivation": true, "declared_untrusted_note": "from the tips"})
-	assert.True(t, set.Tainted && set.Declared)
-	require.NoError(t, first.Close())
-
-	a := start(t, dir, nil)
-	a.do("create_page", args{"slug": "new", "change_set_id": set.ID})
-	a.refused("create_page", args{"slug": "other", "change_set_id": "cs_unknown"})
-	assert.Regexp(t, `(?s)"version": 1.*"declared_untrusted_note": "from the tips",\s+"observed": \{\s+"tainted": true.*get_page_markdown.*"file": "new.md"`,
-		dir.read(t, ".hugoserver/edits.json"))
-}
-
-func TestNewerOrDamagedStateIsRefusedAndKept(t *testing.T) {
-	dir := newSite(t)
-	running := start(t, dir, nil)
-	for _, file := range []string{".hugoserver/edits.json", ".hugoserver/published.json"} {
-		for text, cause := range map[string]string{`{"version": 2}`: "upgrade", `{"version": 1, "cha`: "damaged", "": "damaged", "{}": "damaged", `{"version": 1, "x": 1}`: "damaged"} {
-			dir.put(t, file, text)
-			assert.Contains(t, running.refused("create_page", args{"slug": "new"}), cause)
-			assert.Equal(t, text, dir.read(t, file))
-		}
-		process := exampletest.Start(t, nil, "-site", string(dir))
-		assert.Equal(t, 1, process.Wait(t))
-		assert.Contains(t, process.Stderr(), strings.TrimPrefix(file, ".hugoserver/"))
-		require.NoError(t, os.Remove(dir.path(file)))
-	}
-	assert.NoFileExists(t, dir.path("content/new.md"))
 }

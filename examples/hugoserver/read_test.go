@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"os"
+	"path"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,11 +48,23 @@ func TestBrokenPageDoesNotStopTheRest(t *testing.T) {
 	assert.Contains(t, a.refused("get_page_markdown", args{"slug": "posts/bad one"}), "posts/bad one.md")
 	assert.Contains(t, get[pageText](a, "get_rendered_page", args{"slug": "posts/hello"}).Text, "gate is open")
 
-	a.do("update_page", a.on("posts/hello", args{"date": "no date"})) // it parses, and only Hugo objects
+	a.do("update_page", a.on("posts/hello", args{"front_matter": args{"lastmod": "no date"}})) // it parses, and only Hugo objects
 	built := respond[pageText](a, "get_rendered_page", args{"slug": "posts/hello"})
 	assert.Contains(t, built.Data.Text, "gate is open")
 	require.Len(t, built.Warnings, 1)
 	assert.Contains(t, built.Warnings[0], "hello.md")
+}
+
+func TestOnlyWhatHugoReadsIsAPage(t *testing.T) {
+	needHugo(t)
+	dir := newSite(t, "hugo.toml", "ignoreFiles = ['\\.old\\.md$', '/attic$']\nlanguages.en.contentDir = 'content/en'\nlanguages.fr.contentDir = 'content/fr'\n",
+		"content/en/a.md", "", "content/fr/a.md", "", "content/en/a.old.md", "", "content/en/attic/b.md", "")
+	a := start(t, dir, nil)
+	assert.Equal(t, []string{"en/a", "fr/a"}, a.slugs("list_pages", nil))
+	for _, slug := range []string{"posts/new", "en/attic/new"} {
+		assert.Contains(t, a.refused("create_page", args{"slug": slug}), "Hugo would not read")
+	}
+	a.do("create_page", args{"slug": "fr/posts/new"})
 }
 
 func TestBacklinks(t *testing.T) {
@@ -61,7 +76,7 @@ date: 2025-02-02
 [file](target.md) [relative](../été/) [absolute](https://garden.example/2025/%C3%A9t%C3%A9/index.html?x#y) [![picture](a.png)](/old)
 <a href="{{< relref target >}}">HTML &amp; more</a> bare: {{< ref "TARGET" >}}
 
-[other host](https://other.example/2025/été/) [no such address](/posts/target/) [escaped]({{</* ref "target" */>}}) `+"`[code](/old/)`"+`
+[other host](https://other.example/2025/été/) [no such address](/2024/target/) [escaped]({{</* ref "target" */>}}) `+"`[code](/old/)`"+`
 
 [1]: {{< ref "target" >}}
 `), nil)
@@ -71,22 +86,25 @@ date: 2025-02-02
 	assert.Equal(t, []string{"_index", "about"}, a.slugs("get_backlinks", args{"slug": "posts/hello"}))
 }
 
-// Hugo builds a page for each ref, from each kind of page, and the server must
-// find the same target, or none.
+// Hugo builds each destination as a ref, a Markdown link and raw HTML, from each
+// kind of page, and the server must find the same target, or none.
 func TestRefsResolveAsInHugo(t *testing.T) {
 	needHugo(t)
 	targets := []string{"_index", "a", "s/_index", "s/a", "s/a.fr", "s/only", "s/b/index", "s/t/_index", "s/t/a", "u/twice", "s/t/twice", "u/My Page", "u/v1.2"}
 	sources := []string{"from", "s/from", "s/from.fr", "s/leaf/index", "s/branch/_index"}
 	body := ""
 	for i, ref := range []string{
-		`"a"`, `"a.md"`, `"/a"`, `"./a"`, `"../a"`, `"../a.md"`, `"s/a"`, `"/s/a.fr.md"`, `"/S/A/"`, `"only"`, `"only.md#x"`, `"./only"`, `"b"`, `"b/index.md"`,
+		`"a"`, `"a.md"`, `"/a"`, `"./a"`, `"../a"`, `"../a.md"`, `"s/a"`, `"/s/a.fr.md"`, `"/S/A/"`, `"only"`, `"only.md#x"`, `"./only"`, `"/only"`, `"b"`, `"b/index.md"`,
 		`"/s/b/"`, `"t"`, `"t/a"`, `"/s/_index.md"`, `"/"`, `".."`, `"twice"`, `"my page"`, `"/u/my-page"`, `"v1.2.md"`, `"missing"`, `path="/s/a" lang="fr"`,
 	} {
 		body += fmt.Sprintf("[r%d]({{< relref %s >}})\n", i, ref)
+		if !strings.ContainsAny(ref, " .") || strings.HasPrefix(ref, `".`) && !strings.Contains(ref, ".md") { // a source file counts where Hugo leaves it
+			body += fmt.Sprintf("[m%d](%s) <a href=%s>h%[1]d</a>\n", i, strings.Trim(ref, `"`), ref)
+		}
 	}
 	dir := newSite(t)
 	require.NoError(t, os.RemoveAll(dir.path("content")))
-	dir.put(t, "hugo.toml", "refLinksErrorLevel = 'warning'\nrefLinksNotFoundURL = '/none/'\n"+dir.read(t, "hugo.toml"))
+	dir.put(t, "hugo.toml", "refLinksErrorLevel = 'warning'\nrefLinksNotFoundURL = '/none/'\nmarkup.goldmark.renderer.unsafe = true\n"+dir.read(t, "hugo.toml"))
 	for _, slug := range targets {
 		dir.put(t, "content/"+slug+".md", "text")
 	}
@@ -95,15 +113,21 @@ func TestRefsResolveAsInHugo(t *testing.T) {
 	}
 	a := start(t, dir, &person{yes: true})
 	a.do("publish_changes", nil)
-	address := func(slug string) string {
-		return get[pageText](a, "get_rendered_page", args{"slug": slug}).URL[len("https://garden.example"):]
+	address := func(slug string) *url.URL {
+		u, err := url.Parse(get[pageText](a, "get_rendered_page", args{"slug": slug}).URL)
+		require.NoError(t, err)
+		return u
 	}
+	anchor := regexp.MustCompile(`href="([^"#]*)[^"]*">([rmh]\d+)<`)
 	var want, got []string
 	for _, target := range targets {
-		anchor := regexp.MustCompile(`href="` + regexp.QuoteMeta(address(target)) + `(?:#x)?">(r\d+)<`)
+		to := path.Clean(address(target).Path)
 		for _, from := range sources {
-			for _, match := range anchor.FindAllStringSubmatch(dir.read(t, "public"+address(from)+"index.html"), -1) {
-				want = append(want, from+" "+match[1]+" "+target)
+			at := address(from)
+			for _, match := range anchor.FindAllStringSubmatch(dir.read(t, "public"+at.Path+"index.html"), -1) {
+				if path.Clean(at.ResolveReference(&url.URL{Path: match[1]}).Path) == to {
+					want = append(want, from+" "+match[2]+" "+target)
+				}
 			}
 		}
 		for _, page := range get[site.Results](a, "get_backlinks", args{"slug": target}).Pages {

@@ -138,6 +138,19 @@ func (a *addresses) of(p *Page) *url.URL {
 	return base.JoinPath(name, "/")
 }
 
+// file returns where in publishDir Hugo writes p.
+func (a *addresses) file(p *Page) string {
+	address := a.of(p).Path
+	file := strings.TrimPrefix(address, a.base(p).Path)
+	if len(a.hosts) > 0 {
+		file = p.lang + "/" + file
+	}
+	if strings.HasSuffix(address, "/") {
+		file += "index.html"
+	}
+	return file
+}
+
 func (a *addresses) warnings() []string {
 	if a.err == nil {
 		return nil
@@ -165,21 +178,14 @@ func (s *Site) Rendered(ctx context.Context, slug string) (Built, error) {
 	}
 	a := s.addressesFor(ctx, page)
 	address := a.of(page)
-	file := strings.TrimPrefix(address.Path, a.base(page).Path)
-	if len(a.hosts) > 0 {
-		file = page.lang + "/" + file
-	}
-	if strings.HasSuffix(address.Path, "/") {
-		file += "index.html"
-	}
 	var html []byte
-	public, err := os.OpenRoot(s.publishDir())
+	public, err := os.OpenRoot(s.abs(s.config.PublishDir))
 	if err == nil {
 		defer public.Close()
-		html, err = public.ReadFile(file)
+		html, err = public.ReadFile(a.file(page))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return Built{}, fail("not_built", "slug", "%s has no built page at %s: it has not been published, or Hugo leaves it out, as it does a draft. %s",
+		return Built{}, fail("not_built", "slug", "%s has no built page at %s: it has not been published, or Hugo leaves it out, as it does drafts and future or expired pages. %s",
 			page.Slug, address, strings.Join(a.warnings(), ""))
 	}
 	return Built{page.Slug, address.String(), string(html), a.warnings()}, err

@@ -50,7 +50,7 @@ func (s *Site) PlanDelete(ctx context.Context, slug, revision string) (Deletion,
 	files := map[string]string{page.File: page.Revision}
 	if page.kind == Bundle && alone && folder != "." {
 		d.target = folder
-		if files, err = s.digests(ctx, folder, nil); err != nil {
+		if files, err = digests(ctx, s.content, folder, nil); err != nil {
 			return Deletion{}, err
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Site) hugo(ctx context.Context, env []string, args ...string) (stdout, 
 	if err = cmd.Run(); errors.Is(err, exec.ErrNotFound) {
 		return "", "", errNoHugo
 	} else if err != nil {
-		return "", "", fail("hugo_failed", "", "hugo %s failed (%v):\n%s", args[0], err, shorten(messages.String()+out.String(), 8000))
+		return "", "", fail("hugo_failed", "", "%s failed (%v):\n%s", strings.Join(cmd.Args, " "), err, shorten(messages.String()+out.String(), 8000))
 	}
 	return out.String(), messages.String(), nil
 }
@@ -42,10 +42,28 @@ type config struct {
 	ContentDir             string
 	PublishDir             string
 	DefaultContentLanguage string
-	Languages              map[string]struct{} // nil if Hugo is not installed
+	Languages              map[string]struct{}
 	Taxonomies             map[string]string
 	IgnoreFiles            []string
-	Module                 struct{ Mounts []mount }
+	Module                 struct{ Mounts []mount } // of content only, with absolute sources
+	Markup                 struct {
+		Goldmark struct{ RenderHooks struct{ Link linkHook } }
+	}
+
+	guessed     bool             // Hugo is not installed, so these are its defaults
+	contentPath string           // absolute
+	ignore      []*regexp.Regexp // IgnoreFiles
+}
+
+// A linkHook says whether Hugo looks up the destination of a Markdown link as a
+// page, which it does by default on a multilingual site.
+type linkHook struct {
+	UseEmbedded   string
+	EnableDefault bool // in older versions of Hugo
+}
+
+func (h linkHook) on() bool {
+	return h.EnableDefault || h.UseEmbedded == "always" || h.UseEmbedded == "fallback"
 }
 
 // A mount puts a folder into Hugo's tree, such as content/fr for French.
@@ -56,9 +74,13 @@ type mount struct {
 }
 
 func (s *Site) readConfig(ctx context.Context, args ...string) (config, error) {
-	out, _, err := s.hugo(ctx, nil, append([]string{"config", "--format", "json"}, args...)...)
+	args = append([]string{"config", "--format", "json"}, args...)
+	out, _, err := s.hugo(ctx, nil, append(args, "--printZero")...)  // or a language with no settings is left out
+	if err != nil && strings.Contains(err.Error(), "unknown flag") { // an older Hugo
+		out, _, err = s.hugo(ctx, nil, args...)
+	}
 	if errors.Is(err, errNoHugo) { // reading and editing still work
-		return config{ContentDir: "content", PublishDir: "public", Taxonomies: map[string]string{"tag": "tags", "category": "categories"}}, nil
+		return config{guessed: true, ContentDir: "content", PublishDir: "public", Taxonomies: map[string]string{"tag": "tags", "category": "categories"}}, nil
 	} else if err != nil {
 		return config{}, err
 	}
@@ -69,14 +91,33 @@ func (s *Site) readConfig(ctx context.Context, args ...string) (config, error) {
 	if c.ContentDir = path.Clean(c.ContentDir); c.ContentDir == "." || strings.HasPrefix(c.ContentDir, "content/") {
 		c.ContentDir = "content" // above every language's folder
 	}
+	c.contentPath = s.abs(c.ContentDir)
+	c.Module.Mounts = slices.DeleteFunc(c.Module.Mounts, func(m mount) bool { return !strings.HasPrefix(m.Target, "content") })
+	for i, m := range c.Module.Mounts {
+		c.Module.Mounts[i].Source = s.abs(m.Source)
+	}
+	for _, pattern := range c.IgnoreFiles {
+		ignore, err := regexp.Compile(pattern)
+		if err != nil {
+			return config{}, fmt.Errorf("the site's ignoreFiles: %w", err)
+		}
+		c.ignore = append(c.ignore, ignore)
+	}
 	return c, nil
 }
 
-func (s *Site) publishDir() string {
-	if filepath.IsAbs(s.config.PublishDir) {
-		return filepath.Clean(s.config.PublishDir)
+// abs resolves a path in the site's settings.
+func (s *Site) abs(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
 	}
-	return filepath.Join(s.dir, s.config.PublishDir)
+	return filepath.Join(s.dir, name)
+}
+
+// within returns the path of name under dir, if it is there.
+func within(dir, name string) (string, bool) {
+	rest, err := filepath.Rel(dir, name)
+	return filepath.ToSlash(rest), err == nil && filepath.IsLocal(rest)
 }
 
 var (
@@ -110,18 +151,26 @@ type place struct {
 	kind Kind
 }
 
-// placeOf returns the place of a file in the content folder.
-func (c *config) placeOf(file string) place {
-	full, lang, matched := path.Join(c.ContentDir, file), c.DefaultContentLanguage, 0
-	for _, m := range c.Module.Mounts {
-		target, isContent := strings.CutPrefix(m.Target, "content")
-		if source := path.Clean(m.Source) + "/"; isContent && len(source) > matched && strings.HasPrefix(full, source) {
-			file, matched = path.Join(target, full[len(source):]), len(source)
-			lang = cmp.Or(m.Lang, cmp.Or(m.Sites.Matrix.Languages...), c.DefaultContentLanguage)
+// placeOf returns the place of a file in the content folder. It has no kind if
+// Hugo does not read the file: it is in ignoreFiles, or in no language's folder.
+func (c *config) placeOf(file string) (p place) {
+	if c.guessed {
+		return c.parsePath(file)
+	}
+	full, matched := filepath.Join(c.contentPath, file), 0
+	for _, ignore := range c.ignore {
+		for name := full; len(name) > len(c.contentPath); name = filepath.Dir(name) {
+			if ignore.MatchString(name) {
+				return place{}
+			}
 		}
 	}
-	p := c.parsePath(file)
-	p.lang = cmp.Or(p.lang, lang)
+	for _, m := range c.Module.Mounts {
+		if rest, ok := within(m.Source, full); ok && len(m.Source) > matched {
+			p, matched = c.parsePath(path.Join(strings.TrimPrefix(m.Target, "content"), rest)), len(m.Source)
+			p.lang = cmp.Or(p.lang, m.Lang, cmp.Or(m.Sites.Matrix.Languages...), c.DefaultContentLanguage)
+		}
+	}
 	return p
 }
 

@@ -45,7 +45,7 @@ type Summary struct {
 	Kind     Kind   `json:"kind"`
 	Language string `json:"language,omitempty"`
 	Date     string `json:"date,omitempty"`
-	Draft    bool   `json:"draft"`
+	Draft    bool   `json:"draft" jsonschema:"as the page's own front matter says"`
 }
 
 // An index holds every page at one moment. It never changes.
@@ -105,8 +105,10 @@ func (w walk) folder(dir string) []*Page {
 		case ignored(entries[i].Name()) || !w.wants(file, entries[i]):
 		case entries[i].IsDir() && !bundle:
 			found[i] = w.folder(file)
-		case entries[i].Type().IsRegular() && isPage(file) && (!bundle || w.kindOf(file) == Bundle):
-			found[i] = []*Page{w.page(file, entries[i])}
+		case entries[i].Type().IsRegular() && isPage(file):
+			if kind := w.kindOf(file); kind == Bundle || kind != "" && !bundle {
+				found[i] = []*Page{w.page(file, entries[i])}
+			}
 		}
 	}
 	var group sync.WaitGroup

@@ -12,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
 	goldhtml "github.com/yuin/goldmark/renderer/html"
+	goldtext "github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
 )
 
@@ -20,6 +22,7 @@ import (
 type link struct {
 	url  *url.URL
 	ref  bool   // Hugo resolves it to a page, as for ref and relref
+	hook bool   // Hugo resolves it to a page if it can, and otherwise leaves it
 	lang string // the language that a ref asks for
 	name string // the last element of its path, to rule most links out quickly
 	text string
@@ -55,17 +58,18 @@ func (c *config) linksIn(body string) (links []link) {
 	})
 	refs := len(links)
 
-	var page bytes.Buffer
-	_ = markdown.Convert([]byte(body), &page) // only the writer could fail
 	var href, text string
-	for tokens := html.NewTokenizer(&page); tokens.Next() != html.ErrorToken; {
+	var hook bool
+	for tokens := html.NewTokenizer(toHTML([]byte(body))); tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
 		if href != "" && token.Type == html.TextToken && len(text) < 1000 {
 			text += token.Data
 		}
 		for _, attr := range token.Attr {
 			if token.Data == "a" && attr.Key == "href" {
-				href, text = attr.Val, ""
+				href, text, hook = attr.Val, "", false
+			} else if attr.Key == fromMarkdown {
+				hook = c.Markup.Goldmark.RenderHooks.Link.on()
 			} else if token.Data == "img" && attr.Key == "alt" && text == "" {
 				text = attr.Val
 			}
@@ -74,7 +78,7 @@ func (c *config) linksIn(body string) (links []link) {
 			text = shorten(strings.Join(strings.Fields(text), " "), 200)
 			destination, _, _ := strings.Cut(href, "#")
 			if number, ok := strings.CutPrefix(destination, "hugo-ref:"); !ok {
-				add(link{text: text}, destination)
+				add(link{text: text, hook: hook}, destination)
 			} else if n, err := strconv.Atoi(number); err == nil && n >= 0 && n < refs {
 				links[n].text = text
 			}
@@ -84,8 +88,24 @@ func (c *config) linksIn(body string) (links []link) {
 	return links
 }
 
-// resolve finds the page that a ref names, in Hugo's order: beside the page that
-// holds it, from the top of the site, and then by a name that only one page has.
+// fromMarkdown is the attribute that tells a Markdown link from one in raw HTML.
+const fromMarkdown = "data-markdown"
+
+func toHTML(body []byte) *bytes.Buffer {
+	var page bytes.Buffer
+	tree := markdown.Parser().Parse(goldtext.NewReader(body))
+	_ = ast.Walk(tree, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
+		if node.Kind() == ast.KindLink {
+			node.SetAttributeString(fromMarkdown, "")
+		}
+		return ast.WalkContinue, nil
+	})
+	_ = markdown.Renderer().Render(&page, body, tree) // only the writer could fail
+	return &page
+}
+
+// resolve finds the page that a link names, in Hugo's order: beside the page that
+// holds it, from the top of the site and, for a ref, by a name that only one page has.
 func (s *Site) resolve(ix *index, from *Page, l link) *Page {
 	only := func(pages []*Page) (found *Page) {
 		for _, p := range pages {
@@ -103,6 +123,9 @@ func (s *Site) resolve(ix *index, from *Page, l link) *Page {
 	if from.kind == Single {
 		folder = path.Dir(folder)
 	}
+	if l.hook {
+		ref = strings.TrimPrefix(ref, "./")
+	}
 	if !strings.HasPrefix(ref, "/") {
 		base := path.Dir(from.path)
 		if from.kind == Section || isPage(ref) && strings.HasPrefix(ref, "../") {
@@ -116,7 +139,7 @@ func (s *Site) resolve(ix *index, from *Page, l link) *Page {
 			return p
 		}
 	}
-	if p := at(ref); p != nil || strings.Contains(strings.TrimSuffix(ref, "/"), "/") {
+	if p := at(ref); p != nil || !l.ref || strings.Contains(strings.TrimSuffix(ref, "/"), "/") {
 		return p
 	}
 	return only(ix.byName[l.name])
@@ -144,8 +167,8 @@ func (s *Site) Backlinks(ctx context.Context, slug string, w Window) (Results, e
 		names[path.Base(s.config.parsePath(u.Path).path)], keys[urlKey(u)] = true, true
 	}
 	leadsThere := func(from *Page, l link) bool {
-		if l.ref || l.url.Host == "" && isPage(l.url.Path) {
-			if p := s.resolve(ix, from, l); p != nil || l.ref {
+		if l.ref || l.url.Host == "" && (l.hook || isPage(l.url.Path)) {
+			if p := s.resolve(ix, from, l); p != nil || l.ref || l.url.Path == "/" { // each language has a home page
 				return p != nil && p.File == target.File
 			}
 		}

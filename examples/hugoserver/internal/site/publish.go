@@ -11,11 +11,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 var errChanged = fail("content_changed", "", "the content has changed since the approval, so nothing was done; call again")
@@ -29,11 +29,9 @@ type Publication struct {
 	// AfterUntrusted lists those written by a caller that had read untrusted
 	// content, or that declared so.
 	AfterUntrusted []string `json:"written_after_untrusted_content"`
-	// Unseen lists the folders of content that Hugo builds and the server does not serve.
-	Unseen     []string `json:"unseen_content_folders,omitempty"`
-	First      bool     `json:"first_publish"`
-	DryRun     bool     `json:"dry_run"`
-	HugoOutput string   `json:"hugo_output,omitempty"`
+	First          bool     `json:"first_publish"`
+	DryRun         bool     `json:"dry_run"`
+	HugoOutput     string   `json:"hugo_output,omitempty"`
 	// Fingerprint changes with any content file.
 	Fingerprint string `json:"-"`
 
@@ -47,9 +45,8 @@ func (p Publication) String() string {
 	text := fmt.Sprintf("Build and publish the whole site.\nContent files: %d removed, %d changed, %d added.\nOf those, written after untrusted content was read: %d\n",
 		len(p.Removed), len(p.Changed), len(p.Added), len(p.AfterUntrusted))
 	if p.First {
-		text += "This server has not published the site before, so other changes may go out too, and built pages that Hugo no longer makes go to the trash.\n"
+		text += "This server has not published the site before, so other changes may go out too.\n"
 	}
-	text += lines("Changes in %q go out too, and are not listed.\n", p.Unseen)
 	return text + lines("  removed %q\n", p.Removed) + lines("  changed %q\n", p.Changed) + lines("  added %q\n", p.Added)
 }
 
@@ -61,15 +58,43 @@ func lines(format string, items []string) string {
 	return b.String()
 }
 
-// digests hashes the content files under dir, from disk.
-func (s *Site) digests(ctx context.Context, dir string, skip func(string) bool) (map[string]string, error) {
-	files, err := filesIn(s.content, dir, skip)
+// contentDigests hashes the content that a build reads. That includes folders
+// which the server does not serve, by paths such as ../content.fr/about.md.
+func (s *Site) contentDigests(ctx context.Context) (map[string]string, error) {
+	all, err := digests(ctx, s.content, ".", ignored)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range s.config.Module.Mounts {
+		if _, served := within(s.config.contentPath, m.Source); served {
+			continue
+		}
+		var files map[string]string
+		parent, err := os.OpenRoot(filepath.Dir(m.Source)) // the source may be one file
+		if err == nil {
+			files, err = digests(ctx, parent, filepath.Base(m.Source), ignored)
+			_ = parent.Close()
+		}
+		if _, missing := os.Stat(m.Source); err != nil && !errors.Is(missing, fs.ErrNotExist) {
+			return nil, err
+		}
+		for file, sum := range files {
+			name, _ := within(s.config.contentPath, filepath.Join(filepath.Dir(m.Source), file))
+			all[name] = sum
+		}
+	}
+	return all, nil
+}
+
+// digests hashes the files under dir, from disk.
+func digests(ctx context.Context, root *os.Root, dir string, skip func(string) bool) (map[string]string, error) {
+	files, err := filesIn(root, dir, skip)
 	if err != nil {
 		return nil, err
 	}
 	digests := make(map[string]string, len(files))
 	for _, name := range files {
-		file, err := s.content.Open(name)
+		file, err := root.Open(name)
 		if err != nil {
 			return nil, err
 		}
@@ -85,23 +110,18 @@ func (s *Site) digests(ctx context.Context, dir string, skip func(string) bool) 
 
 // PlanPublish says what has changed since the last publish, and changes nothing.
 func (s *Site) PlanPublish(ctx context.Context) (Publication, error) {
-	if _, err := exec.LookPath("hugo"); err != nil || s.config.Languages == nil {
+	if s.config.guessed {
 		return Publication{}, errNoHugo
 	}
 	records, editsErr := s.readEdits()
 	last, publishedErr := s.readPublished()
-	content, err := s.digests(ctx, ".", ignored)
+	content, err := s.contentDigests(ctx)
 	if err = errors.Join(editsErr, publishedErr, err); err != nil {
 		return Publication{}, err
 	}
 	p := Publication{
 		Added: []string{}, Changed: []string{}, Removed: []string{}, AfterUntrusted: []string{},
-		First: last.Built == nil, DryRun: true, Fingerprint: digest(fmt.Sprintf("%q", content)), content: content, last: last,
-	}
-	for _, m := range s.config.Module.Mounts {
-		if strings.HasPrefix(m.Target, "content") && !strings.HasPrefix(path.Clean(m.Source)+"/", s.config.ContentDir+"/") {
-			p.Unseen = append(p.Unseen, m.Source)
-		}
+		First: last.At.IsZero(), DryRun: true, Fingerprint: digest(fmt.Sprintf("%q", content)), content: content, last: last,
 	}
 	for _, file := range slices.Sorted(maps.Keys(content)) {
 		switch last.Content[file] {
@@ -152,7 +172,7 @@ func (s *Site) Publish(ctx context.Context, approved string) (Publication, error
 		return Publication{}, err
 	}
 	defer func() { _ = s.root.RemoveAll(scratch) }()
-	stdout, stderr, err := s.hugo(ctx, nil, "build", "--destination", filepath.Join(s.dir, scratch))
+	stdout, stderr, err := s.hugo(ctx, nil, "--destination", filepath.Join(s.dir, scratch))
 	if err != nil {
 		return Publication{}, err
 	}
@@ -162,7 +182,7 @@ func (s *Site) Publish(ctx context.Context, approved string) (Publication, error
 	}
 	built, err := s.install(scratch, p.last.Built)
 	if err != nil {
-		return Publication{}, fmt.Errorf("the site was built but only partly copied to %s; publish again: %w", s.publishDir(), err)
+		return Publication{}, fmt.Errorf("the site was built but only partly copied to %s; publish again: %w", s.config.PublishDir, err)
 	}
 	records, err := s.readEdits()
 	if err != nil {
@@ -170,7 +190,7 @@ func (s *Site) Publish(ctx context.Context, approved string) (Publication, error
 	}
 	clear(records.Unpublished)
 	p.DryRun, p.HugoOutput = false, shorten(stderr+stdout, 8000)
-	return p, errors.Join(s.save(publishedFile, published{stateVersion, p.content, built}), s.save(editsFile, records))
+	return p, errors.Join(s.save(publishedFile, published{stateVersion, p.content, built, time.Now().UTC()}), s.save(editsFile, records))
 }
 
 // install copies a build to publishDir and removes what only the build before it
@@ -185,15 +205,15 @@ func (s *Site) install(scratch string, before []string) (built []string, err err
 		return nil, err
 	}
 	slices.Sort(built)
-	if err := os.MkdirAll(s.publishDir(), 0o777); err != nil {
+	if err := os.MkdirAll(s.abs(s.config.PublishDir), 0o777); err != nil {
 		return nil, err
 	}
-	public, err := os.OpenRoot(s.publishDir())
+	public, err := os.OpenRoot(s.abs(s.config.PublishDir))
 	if err != nil {
 		return nil, err
 	}
 	defer public.Close()
-	if err := s.removeStale(public, before, built); err != nil {
+	if err := removeStale(public, before, built); err != nil {
 		return nil, err
 	}
 	for _, file := range built {
@@ -208,34 +228,17 @@ func (s *Site) install(scratch string, before []string) (built []string, err err
 			return nil, err
 		}
 	}
-	return append([]string{}, built...), nil
+	return built, nil
 }
 
 // removeStale takes deleted pages off the published site, which Hugo does not do.
-// With no record of the build before, it takes the HTML files in subfolders for
-// Hugo's, and keeps a copy in the trash in case one was not.
-func (s *Site) removeStale(public *os.Root, before, built []string) (err error) {
-	trash := ""
-	if site, _ := filepath.Rel(s.publishDir(), s.dir); before == nil && !filepath.IsLocal(site) { // not among the sources
-		if before, err = filesIn(public, ".", ignored); err != nil {
-			return err
-		}
-		before = slices.DeleteFunc(before, func(file string) bool { return path.Dir(file) == "." || path.Ext(file) != ".html" })
-		trash = path.Join(keepIn("trash"), "published")
-	}
+func removeStale(public *os.Root, before, built []string) error {
 	for _, file := range before {
 		if _, still := slices.BinarySearch(built, file); still {
 			continue
 		}
-		data, err := public.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
+		if info, err := public.Lstat(file); err != nil || !info.Mode().IsRegular() {
 			continue
-		}
-		if err == nil && trash != "" {
-			err = writeFile(s.root, path.Join(trash, file), data, false)
-		}
-		if err != nil {
-			return err
 		}
 		if err := public.Remove(file); err != nil {
 			return err

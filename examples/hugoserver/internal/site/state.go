@@ -61,8 +61,10 @@ type published struct {
 	// Content has the digest of each content file as of the last publish or, before
 	// the first, as the server found it. It is nil until the server writes.
 	Content map[string]string `json:"content"`
-	// Built lists the files of the last build. It is nil before the first.
-	Built []string `json:"built"`
+	// Built lists the files of the last build or, before the first, the file of
+	// each page that the server found. No other file is removed from publishDir.
+	Built []string  `json:"built"`
+	At    time.Time `json:"at,omitzero"` // zero before the first publish
 }
 
 func (s *Site) readEdits() (*edits, error) {

@@ -42,6 +42,9 @@ func (e Edit) apply(doc frontmatter.Document) (text string, err error) {
 		return "", fail("invalid_argument", "front_matter", "one edit can set at most 100 fields")
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.Fields)) {
+		if date, ok := e.Fields[key].(string); ok && key == "date" && date != doc.Text(key) && !isDate(date) {
+			return "", fail("invalid_argument", key, "write a date as 2026-03-14 or 2026-03-14T09:00:00Z")
+		}
 		if doc, err = doc.With(key, e.Fields[key]); err != nil {
 			return "", fail("edit_refused", key, "%v", err)
 		}
@@ -55,6 +58,15 @@ func (e Edit) apply(doc frontmatter.Document) (text string, err error) {
 		return "", fail("edit_refused", "body", "the page would be larger than 4 MiB")
 	}
 	return text, nil
+}
+
+// isDate reports whether text is a date in a usual form. One that Hugo cannot
+// read would stop every build.
+func isDate(text string) bool {
+	return slices.ContainsFunc([]string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", time.DateTime}, func(layout string) bool {
+		_, err := time.Parse(layout, text)
+		return err == nil
+	})
 }
 
 // Create writes a new Markdown page. If it is test content, deleting it takes no
@@ -82,6 +94,10 @@ func (s *Site) checkNew(slug string) error {
 			"with no extension, no part that starts with a dot, and no character that is hidden or that a file name cannot have")
 	}
 	ix, at := s.current(), s.config.placeOf(file)
+	if at.kind == "" {
+		return fail("invalid_slug", "slug", "Hugo would not read %s: it is outside the folders of the site's languages, or in ignoreFiles; "+
+			"list_pages shows where pages go", file)
+	}
 	for _, p := range ix.pages {
 		switch {
 		case p.path == at.path && p.lang == at.lang, p.File == file:
@@ -172,16 +188,24 @@ func (s *Site) write(ctx context.Context, old *Page, edit Edit, testContent bool
 }
 
 // record saves the records of a write that is about to happen. Before the first,
-// it notes the state of the content, so that a publish can say what has changed.
+// it notes the site as it is, so that a publish can say what has changed, and
+// take a deleted page off a site that was built by hand.
 func (s *Site) record(ctx context.Context, records *edits) error {
 	last, err := s.readPublished()
-	if err == nil && last.Content == nil {
-		if last.Content, err = s.digests(ctx, ".", ignored); err == nil {
-			err = s.save(publishedFile, last)
-		}
-	}
 	if err != nil {
 		return err
+	}
+	if last.Content == nil {
+		addresses := s.addressesFor(ctx, nil)
+		for _, p := range s.current().pages {
+			last.Built = append(last.Built, addresses.file(p))
+		}
+		if last.Content, err = s.contentDigests(ctx); err != nil {
+			return err
+		}
+		if err := s.save(publishedFile, last); err != nil {
+			return err
+		}
 	}
 	return s.save(editsFile, records)
 }
