@@ -132,6 +132,12 @@ func TestOnlyTheRightSignatureApproves(t *testing.T) {
 	w.runsOnce(agent, aboutPage)
 }
 
+func TestPasskeyWorksOnlyAtItsHost(t *testing.T) {
+	w := newWiki(t, 0)
+	require.NoError(t, os.WriteFile(w.path, []byte(strings.ReplaceAll(read(t, fixture), "localhost", "example.com")), 0o600))
+	assert.Equal(t, w.base+"/unenrolled", w.ask(w.agent("editor"), aboutPage))
+}
+
 func TestLoadingALinkAnswersNothing(t *testing.T) {
 	w := newWiki(t, 0)
 	key, agent := w.enrol("", "phone"), w.agent("")

@@ -2,6 +2,9 @@ package passkey_test
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/json"
+	"html"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -48,6 +51,9 @@ func TestEnrolmentNeedsALiveInvite(t *testing.T) {
 	w := newWiki(t, 0)
 	w.enrol("editor", "phone")
 	expired := w.invite("late")
+	var stored struct{ Invites []struct{ Expires time.Time } }
+	require.NoError(t, json.Unmarshal([]byte(read(t, w.path)), &stored))
+	assert.WithinDuration(t, time.Now().Add(15*time.Minute), stored.Invites[0].Expires, time.Minute)
 	aged := regexp.MustCompile(`"expires": "\d+`).ReplaceAllString(read(t, w.path), `"expires": "2020`)
 	require.NoError(t, os.WriteFile(w.path, []byte(aged), 0o600))
 	key := passkeytest.Key{Seed: "new", Origin: w.origin}
@@ -78,6 +84,9 @@ func TestRejectedEnrolmentKeepsTheInvite(t *testing.T) {
 	} {
 		assert.Equal(t, http.StatusForbidden, key.Enrol(t, link).Status, name)
 	}
+	page, other, _ := strings.Cut(w.invite("guest"), "#")
+	forOther := passkeytest.Key{Seed: "new", Origin: w.origin}.Create(t, passkeytest.Post(t, page, "token", other).Challenge)
+	assert.Equal(t, http.StatusForbidden, passkeytest.Post(t, page, "token", strings.TrimPrefix(link, page+"#"), "credential", forOther).Status)
 	assert.Equal(t, http.StatusBadRequest, passkeytest.Key{Seed: strings.Repeat("n", 65), Origin: w.origin}.Enrol(t, link).Status)
 	assert.Equal(t, "Passkey enrolled", passkeytest.Key{Seed: "new", Origin: w.origin}.Enrol(t, link).Title)
 }
@@ -87,10 +96,28 @@ func TestEnrolmentTokenIsKeptNowhere(t *testing.T) {
 	link := w.invite("editor")
 	page, token, _ := strings.Cut(link, "#")
 	refusal := w.refused(w.agent("editor"), aboutPage)
+	assert.NotContains(t, read(t, w.path), base64.RawStdEncoding.EncodeToString([]byte(token)))
 	seen := refusal + passkeytest.Get(t, passkeytest.Link(t, refusal)).Body + passkeytest.Get(t, page).Body + read(t, w.path)
 	passkeytest.Key{Seed: "phone", Origin: w.origin}.Enrol(t, link)
 	assert.Contains(t, read(t, w.log), "enrolled")
 	assert.NotContains(t, seen+read(t, w.log), token)
+}
+
+func TestLogHoldsNoLinkOrArguments(t *testing.T) {
+	w := newWiki(t, 0)
+	key := w.enrol("", "phone")
+	link := w.ask(w.agent(""), aboutPage)
+	passkeytest.Post(t, link, "credential", "{}")
+	key.Approve(t, link)
+	assert.Regexp(t, "(?s)passkey: rejected.*passkey: signed", read(t, w.log))
+	assert.NotContains(t, read(t, w.log), path.Base(link))
+	assert.NotContains(t, read(t, w.log), "about.md")
+}
+
+func TestHiddenCharactersInAPrincipalAreShown(t *testing.T) {
+	w := newWiki(t, 0)
+	link, token, _ := strings.Cut(w.invite("admin\u200b"), "#")
+	assert.Contains(t, html.UnescapeString(passkeytest.Post(t, link, "token", token).Body), "admin⟦U+200B⟧")
 }
 
 func TestEveryResponseIsLockedDown(t *testing.T) {
@@ -110,7 +137,7 @@ func TestEveryResponseIsLockedDown(t *testing.T) {
 	} {
 		assert.Equal(t, status, page.Status)
 		policy := page.Header.Get("Content-Security-Policy")
-		assert.Regexp(t, `^default-src 'none'; script-src 'nonce-\w{26}';.* frame-ancestors 'none'`, policy)
+		assert.Regexp(t, `^default-src 'none'; script-src 'nonce-\w{26}';.* form-action 'self'; base-uri 'none'; frame-ancestors 'none'`, policy)
 		assert.Equal(t, "DENY", page.Header.Get("X-Frame-Options"))
 		assert.Equal(t, "same-origin", page.Header.Get("Referrer-Policy"))
 		assert.Equal(t, "no-store", page.Header.Get("Cache-Control"))
