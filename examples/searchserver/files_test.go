@@ -137,8 +137,12 @@ func TestLinksOutOfTheFolderAreNotFollowed(t *testing.T) {
 }
 
 func TestCraftedMarkdownIsGivenUpOn(t *testing.T) {
-	_, err := render(strings.Repeat("[a](", 5000), time.Millisecond)
+	_, err := render(strings.Repeat("[a](", 500_000), time.Millisecond)
 	assert.ErrorContains(t, err, "too complex")
+	assert.Eventually(t, func() bool {
+		stacks := make([]byte, 1<<20)
+		return !strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "goldmark/parser")
+	}, time.Minute, 50*time.Millisecond, "the parser must stop too")
 	if !testing.Short() {
 		_, err = render("[a]: x '"+strings.Repeat("x", 100_000)+"'\n\n"+strings.Repeat("[a] ", 340), time.Minute)
 		assert.ErrorContains(t, err, "too complex")

@@ -2,9 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
 	"log"
 	"net/url"
 	"path"
@@ -12,8 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	markdownhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
@@ -62,28 +57,6 @@ func decode(name string, data []byte) (string, error) {
 }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// HTML inside Markdown is let through, for htmltext to judge what it hides. Tables
-// stay as lines of text: a few kilobytes can describe millions of cells.
-var markdown = goldmark.New(goldmark.WithRendererOptions(markdownhtml.WithUnsafe(), markdownhtml.WithHardWraps()))
-
-// render turns Markdown into HTML. Crafted Markdown takes quadratic time or
-// space, and goldmark cannot be stopped, so then it is left to finish unheard.
-func render(source string, patience time.Duration) (string, error) {
-	if len(source) > maxMarkdownSize {
-		return "", fmt.Errorf("larger than %d MiB of Markdown", maxMarkdownSize>>20)
-	}
-	tooComplex := errors.New("the Markdown is too complex to render")
-	r, w := io.Pipe()
-	defer r.Close()
-	go func() { w.CloseWithError(markdown.Convert([]byte(source), w)) }()
-	defer time.AfterFunc(patience, func() { w.CloseWithError(tooComplex) }).Stop()
-	rendered, err := io.ReadAll(io.LimitReader(r, maxFileSize))
-	if len(rendered) == maxFileSize {
-		return "", tooComplex
-	}
-	return string(rendered), err
-}
 
 func parsePage(name string, data []byte, modified time.Time) (page, error) {
 	source, err := decode(name, data)
