@@ -170,21 +170,22 @@ func TestDeleteTakesExactlyOnePage(t *testing.T) {
 func TestOnlyTheServersOwnTestContentIsExempt(t *testing.T) {
 	dir := newSite(t)
 	first := start(t, dir, nil)
-	for _, slug := range []string{"scratch", "adopted", "grown/index", "reused"} {
+	for _, slug := range []string{"scratch", "adopted", "rewritten", "grown/index", "reused"} {
 		first.do("create_page", args{"slug": slug, "title": "Test", "test_content": true})
 	}
 	first.do("update_page", first.on("scratch", args{"body": "edited"}))
 	first.do("create_page", args{"slug": "claims", "front_matter": args{"test_content": true}})
-	dir.put(t, "content/adopted.md", "Now a real page.", "content/grown/photo.jpg", "someone's photo")
+	dir.put(t, "content/adopted.md", "Now a real page.", "content/rewritten.md", "This too.", "content/grown/photo.jpg", "someone's photo")
 	first.do("update_page", first.on("adopted", args{"body": "edited"}))
 	require.NoError(t, os.Remove(dir.path("content/reused.md")))
 	first.do("create_page", args{"slug": "reused", "title": "Test"})
 	require.NoError(t, first.Close())
 
 	a := start(t, dir, nil)
-	a.do("delete_page", a.on("scratch", args{}))
+	gone := get[site.Deletion](a, "delete_page", a.on("scratch", args{}))
 	assert.NoFileExists(t, dir.path("content/scratch.md"))
-	for _, slug := range []string{"adopted", "grown", "reused", "claims"} {
+	dir.put(t, "content/scratch.md", dir.read(t, gone.TrashedIn+"/scratch.md")) // someone wants it after all
+	for _, slug := range []string{"scratch", "rewritten", "adopted", "grown", "reused", "claims"} {
 		assert.Contains(t, a.refused("delete_page", a.on(slug, confirmed())), "cannot be asked", slug)
 	}
 }

@@ -74,7 +74,9 @@ date: 2025-02-02
 ---
 [*ref*]({{< ref "target#part" >}}) [named]({{% relref path="/posts/target.md" %}} "title") [by reference][1]
 [file](target.md) [relative](../été/) [absolute](https://garden.example/2025/%C3%A9t%C3%A9/index.html?x#y) [![picture](a.png)](/old)
-<a href="{{< relref target >}}">HTML &amp; more</a> bare: {{< ref "TARGET" >}}
+<a href="{{< relref target >}}">HTML &amp; more</a> bare: {{< ref "TARGET" >}} and https://garden.example/old/, with a note[^n]
+
+[^n]: [footnote](/old/)
 
 [other host](https://other.example/2025/été/) [no such address](/2024/target/) [escaped]({{</* ref "target" */>}}) `+"`[code](/old/)`"+`
 
@@ -82,7 +84,8 @@ date: 2025-02-02
 `), nil)
 	found := get[site.Results](a, "get_backlinks", args{"slug": "posts/target"})
 	require.Len(t, found.Pages, 1)
-	assert.ElementsMatch(t, []string{"ref", "named", "by reference", "file", "relative", "absolute", "picture", "HTML & more", ""}, found.Pages[0].AnchorTexts)
+	assert.ElementsMatch(t, []string{"ref", "named", "by reference", "file", "relative", "absolute", "picture", "HTML & more", "",
+		"https://garden.example/old/", "footnote"}, found.Pages[0].AnchorTexts)
 	assert.Equal(t, []string{"_index", "about"}, a.slugs("get_backlinks", args{"slug": "posts/hello"}))
 }
 

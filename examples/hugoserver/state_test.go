@@ -57,7 +57,7 @@ func TestChangeSetsAreKept(t *testing.T) {
 	a := start(t, dir, nil)
 	a.do("create_page", args{"slug": "new", "change_set_id": set.ID})
 	a.refused("create_page", args{"slug": "other", "change_set_id": "cs_unknown"})
-	assert.Regexp(t, `(?s)"version": 1.*"declared_untrusted_note": "from the tips",\s+"observed": \{\s+"tainted": true.*get_page_markdown.*"file": "new.md"`,
+	assert.Regexp(t, `(?s)"version": 1.*"declared_untrusted_note": "from the tips",\s+"observed": \{\s+"tainted": true.*get_page_markdown.*"file": "new.md".*"new.md": true`,
 		dir.read(t, ".hugoserver/edits.json"))
 }
 

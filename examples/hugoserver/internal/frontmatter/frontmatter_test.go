@@ -41,6 +41,7 @@ var cases = []struct {
 	{"\n---  \na: 1\n---", "a", 2, "\n---  \na: 2\n---"},
 	{"---\na: &x 1\nb: *x\n---", "a", 2, ""},
 	{"---\na: &x 1\nb: *x # c\n\n---", "b", 2, "---\na: &x 1\nb: 2 # c\n\n---"},
+	{"---\na: &x 1\nb: &x 2\nc: *x\n---", "b", 3, ""}, // it would parse, with another c
 	{"---\ntitle: a\nTitle: b\n---", "title", "c", ""},
 	{"---\np:\n  a: 1 # c\n  b: 2\n---", "p", 1, ""},
 	{"---\n---", "id", []any{1<<53 + 1}, ""},

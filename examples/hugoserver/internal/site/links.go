@@ -13,6 +13,7 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	goldtext "github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
@@ -31,7 +32,10 @@ type link struct {
 var (
 	refShortcode = regexp.MustCompile(`\{\{[<%]\s*(?:rel)?ref\s+(.*?)\s*/?[>%]\}\}`)
 	refArgument  = regexp.MustCompile("(?:(\\w+)\\s*=\\s*)?(\"[^\"]*\"|`[^`]*`|\\S+)")
-	markdown     = goldmark.New(goldmark.WithRendererOptions(goldhtml.WithUnsafe())) // its output is only tokenized
+	markdown     = goldmark.New(
+		goldmark.WithExtensions(extension.Linkify, extension.Footnote, extension.DefinitionList), // those of Hugo's that affect links
+		goldmark.WithRendererOptions(goldhtml.WithUnsafe()),                                      // its output is only tokenized
+	)
 )
 
 // linksIn finds the links in a body. A shortcode is no valid destination to a
