@@ -66,6 +66,18 @@ func TestPagesAreFoundHoweverTheyWereSaved(t *testing.T) {
 	assert.Contains(t, c.Stderr(), `"late-1252.txt" is read as Windows-1252`)
 }
 
+func TestATextFileStaysText(t *testing.T) {
+	const text = `List<int> &amp; </pre><p hidden>more <a href="https://a.example/">words`
+	p := start(t, "-docs", folder(t, map[string]string{"a.txt": text})).preview("a.txt")
+	assert.Equal(t, text, p.Text)
+	assert.NotContains(t, p.HTML, "<a")
+}
+
+func TestLongFrontMatterIsNotParsed(t *testing.T) {
+	source := "---\ntitle: " + strings.Repeat("a", 64<<10) + "\n---\n"
+	assert.Len(t, metadata{}.readFrontMatter(source), len(source))
+}
+
 func FuzzAnyFile(f *testing.F) {
 	for _, seed := range []string{
 		"---\ntitle: &a [x, *a]\ndate: 2024-3-4 9:00\n---\n# a", "\xff\xfea\x00", "<meta charset=gbk><title>\xb2\xe8</title>",
@@ -123,7 +135,7 @@ func TestLinksOutOfTheFolderAreNotFollowed(t *testing.T) {
 	}
 	top := folder(t, map[string]string{"docs/good.txt": "soup", "private/secret.txt": "soup"})
 	for name, target := range map[string]string{
-		"inside.txt": "good.txt", "loop": ".", "folder": "../private", "relative.txt": "../private/secret.txt",
+		"inside.txt": "good.txt", "loop.txt": ".", "folder": "../private", "relative.txt": "../private/secret.txt",
 		"absolute.txt": filepath.Join(top, "private/secret.txt"), "\x1b[2J.txt": "missing",
 	} {
 		require.NoError(t, os.Symlink(target, filepath.Join(top, "docs", name)))
@@ -133,6 +145,7 @@ func TestLinksOutOfTheFolderAreNotFollowed(t *testing.T) {
 	for _, name := range []string{"folder", "relative.txt", "absolute.txt", `\x1b[2J.txt`} {
 		assert.Contains(t, c.Stderr(), `skipped "`+name+`"`)
 	}
+	assert.Contains(t, c.Stderr(), `skipped "loop.txt": not a page`, "only regular files are opened, since a pipe would block")
 	assert.NotContains(t, c.Stderr(), "\x1b")
 }
 
