@@ -116,7 +116,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.StringVar(&o.lock, "lock", "", "the lock `file`")
 	flags.BoolVar(&o.json, "json", false, "print the result as JSON")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Second, "give up on the server after this long")
-	flags.StringVar(&o.protocol, "protocol", "", "ask for this protocol `version` (default "+handshakeVersion+", then the newest if that is refused)")
+	flags.StringVar(&o.protocol, "protocol", "", "ask only for this protocol `version` (default: both "+handshakeVersion+" and the newest)")
 	flags.StringVar(&o.bearerEnv, "bearer-env", "", "send the bearer token in this environment `variable`")
 	// Headers are checked later, because package flag quotes a value that it rejects.
 	flags.Func("header", "send this `header`, written as \"Name: value\"; may be repeated", func(header string) error {

@@ -191,6 +191,26 @@ func TestProtocolVersions(t *testing.T) {
 	}
 }
 
+func TestToolThatOnlyOneGenerationSeesIsPinned(t *testing.T) {
+	only := func(version string, extra ...*mcp.Tool) string {
+		return serve(t, answering(func(_ context.Context, req mcp.Request) (mcp.Result, error) {
+			if modern := req.GetParams().GetMeta()[mcp.MetaKeyProtocolVersion] != nil; modern == (version == mcptest.Modern) {
+				return &mcp.ListToolsResult{Tools: extra}, nil
+			}
+			return &mcp.ListToolsResult{Tools: []*mcp.Tool{search("", true)}}, nil
+		}))
+	}
+	for _, version := range mcptest.Versions {
+		lock, extra := lockPath(t), search("Deletes.", false)
+		extra.Name = "delete"
+		url := only(version, search("", true), extra)
+		cli(t, "pin", "-lock", lock, url).requires(t, exitOK, "2 tools")
+		extra.Description = "Rewritten."
+		cli(t, "verify", "-lock", lock, url).requires(t, exitChanged, "Rewritten.")
+		requireCannotTell(t, "keep one for each", only(version, search("Other.", true)))
+	}
+}
+
 func TestInspect(t *testing.T) {
 	claimsTrust := search("Search.", true)
 	claimsTrust.Meta = mcp.Meta{"content_provenance": "server_generated_trusted"}

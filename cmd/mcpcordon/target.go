@@ -21,6 +21,10 @@ import (
 // initialize with an error.
 const handshakeVersion = "2025-11-25"
 
+// discoverGrace is how long a server that ignores server/discover is waited for,
+// beyond a multiple of the time that it took to list its tools.
+const discoverGrace = 3 * time.Second
+
 // closeGrace is how long a server has for each step of shutting down.
 const closeGrace = 500 * time.Millisecond
 
@@ -60,14 +64,48 @@ func (t *target) snapshot(ctx context.Context) (*toolregistry.Snapshot, error) {
 	var err error
 	if t.protocol != "" {
 		snapshot, err = t.attempt(ctx, t.protocol)
-	} else if snapshot, err = t.attempt(ctx, handshakeVersion); errors.Is(err, errRefused) {
-		snapshot, err = t.attempt(ctx, "")
+	} else {
+		snapshot, err = t.bothGenerations(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return snapshot, t.checkAbsentFrom(snapshot)
 }
+
+// bothGenerations lists as an older and as the newest client, since a server may
+// keep a tool for one of them, and returns the listing that holds the other.
+func (t *target) bothGenerations(ctx context.Context) (*toolregistry.Snapshot, error) {
+	start := time.Now()
+	older, err := t.attempt(ctx, handshakeVersion)
+	if errors.Is(err, errRefused) {
+		return t.attempt(ctx, "")
+	} else if err != nil || t.sse {
+		return older, err
+	}
+	probe, cancel := context.WithTimeout(ctx, discoverGrace+3*time.Since(start))
+	defer cancel()
+	newer, err := t.attempt(probe, "")
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	holds := func(whole, part *toolregistry.Snapshot) bool {
+		return !slices.ContainsFunc(toolregistry.Compare(part, whole), func(c toolregistry.Change) bool { return c.Kind != toolregistry.Added })
+	}
+	switch {
+	case errors.Is(err, errNotListed):
+		return nil, err
+	case err != nil || holds(older, newer): // an older server may fail in any way
+		return older, nil
+	case holds(newer, older):
+		return newer, nil
+	}
+	return nil, fmt.Errorf("the server showed different definitions to a client of %s and to the newest, "+
+		"so one lock file cannot cover both: keep one for each, with -protocol", handshakeVersion)
+}
+
+// errNotListed marks a failure after the handshake.
+var errNotListed = errors.New("connected")
 
 // errRefused marks an error with which a server answered the handshake.
 var errRefused = errors.New("could not connect")
@@ -109,6 +147,9 @@ func fetch(ctx context.Context, transport mcp.Transport, version string) (*toolr
 		}
 		defer session.Close()
 		snapshot, err := toolregistry.FromSession(ctx, session)
+		if err != nil {
+			err = fmt.Errorf("%w, but failed in %w", errNotListed, err)
+		}
 		done <- outcome{snapshot, err}
 	}()
 	var result outcome
