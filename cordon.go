@@ -1,6 +1,7 @@
 package mcpcordon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -49,6 +50,11 @@ func New(policy Policy) (*Cordon, error) {
 	guard, confirmErr := confirm.New(&policy.Confirm)
 	if err := errors.Join(tableErr, taintErr, confirmErr); err != nil {
 		return nil, err
+	}
+	for tool := range policy.Confirm.Rules {
+		if _, ok := policy.Provenance[tool]; !ok && len(policy.Provenance) > 0 { // probably misspelt
+			cmp.Or(policy.Logger, slog.Default()).Warn("mcpcordon", "event", "rule_without_entry", "tool", tool)
+		}
 	}
 	begin := func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {

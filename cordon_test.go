@@ -119,6 +119,16 @@ func TestAuditHasOneEventForEachAndNoContent(t *testing.T) {
 	}
 }
 
+func TestMisspeltRuleIsLogged(t *testing.T) {
+	_, log := audited(t, Policy{
+		Provenance: provenance.Table{"read": {Label: provenance.SiteSourceUntrusted}},
+		Confirm:    confirm.Options{Rules: map[string]confirm.Rule{"read": {}, "raed": {}}},
+	})
+	events := log()
+	require.Len(t, events, 1)
+	assert.Subset(t, events[0], map[string]any{"event": "rule_without_entry", "tool": "raed"})
+}
+
 func TestObserveOnlyLogsAndChangesNothing(t *testing.T) {
 	for _, version := range mcptest.Versions {
 		server, log := audited(t, Policy{ObserveOnly: true, Confirm: confirm.Options{Rules: map[string]confirm.Rule{"read": {Declared: "sure"}}}})

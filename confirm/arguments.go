@@ -17,8 +17,9 @@ import (
 // prepare settles the arguments, so that the rule, the person and the handler
 // all see the same ones. The SDK matches names exactly and applies defaults for
 // a typed handler; a raw handler gets no defaults, and encoding/json ignores
-// letter case. So the defaults are written in, and unclear names are refused.
-func (a *attempt) prepare() error {
+// letter case. So unclear names are refused, and for a rule that reads the
+// arguments, and only then, the defaults are written in.
+func (a *attempt) prepare() (err error) {
 	if a.canonical != "" {
 		return nil
 	}
@@ -43,12 +44,17 @@ func (a *attempt) prepare() error {
 	if err := decode([]byte(text), &values); err != nil {
 		return errNotObject
 	}
-	if (a.rule.EffectFor != nil || a.rule.Preview != nil) && unclearNames(values, schema, true) {
+	depth := 1 // below that, a person sees both names of a pair
+	if a.rule.readsArguments() {
+		depth = jsonwalk.MaxDepth
+	}
+	if unclearNames(values, schema, depth) {
 		return errNameCase
 	}
-	text, err := withDefaults(text, values, schema)
-	if err != nil {
-		return err
+	if a.rule.readsArguments() {
+		if text, err = withDefaults(text, values, schema); err != nil {
+			return err
+		}
 	}
 	a.params.Arguments = json.RawMessage(text)
 	a.canonical, err = jsonwalk.Canonical(text)
@@ -98,15 +104,15 @@ func count(value any) int {
 }
 
 // unclearNames reports whether a decoder that ignores letter case would read
-// value differently: a name differs only by case from a declared one or, if
-// undeclared is set, from any other. The keys of a declared map are data.
-func unclearNames(value any, schema *jsonschema.Schema, undeclared bool) bool {
+// value differently: a name differs only by case from a declared one or, in
+// the first depth levels, from any other. The keys of a declared map are data.
+func unclearNames(value any, schema *jsonschema.Schema, depth int) bool {
 	if schema == nil {
 		schema = &jsonschema.Schema{}
 	}
 	switch value := value.(type) {
 	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items, undeclared) })
+		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items, depth) })
 	case map[string]any:
 		fold := func(name string) string { return strings.ToUpper(strings.ToLower(name)) }
 		isMap := schema.Properties == nil && schema.AdditionalProperties != nil
@@ -120,9 +126,9 @@ func unclearNames(value any, schema *jsonschema.Schema, undeclared bool) bool {
 				if seen[fold(name)] && !isMap {
 					return true
 				}
-				seen[fold(name)], child = undeclared, schema.AdditionalProperties
+				seen[fold(name)], child = depth > 0, schema.AdditionalProperties
 			}
-			if unclearNames(member, child, undeclared) {
+			if unclearNames(member, child, depth-1) {
 				return true
 			}
 		}
@@ -145,7 +151,7 @@ func (c Call) Decode(v any) error {
 	if err := decode(c.Arguments, &values); err != nil {
 		return fmt.Errorf("invalid arguments: %w", err)
 	}
-	if unclearNames(values, fields, false) {
+	if unclearNames(values, fields, 0) {
 		return errNameCase
 	}
 	return nil

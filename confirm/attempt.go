@@ -45,11 +45,11 @@ type attempt struct {
 // admit returns nil if the handler may run.
 func (a *attempt) admit(ctx context.Context) (err error) {
 	defer call.Recover(&err)
-	if a.tool == nil && a.rule.Effect == 0 {
+	if a.tool == nil && (a.rule.Effect == 0 || a.rule.readsArguments()) {
 		return errUnlisted
 	}
 	resumes := strings.HasPrefix(a.params.RequestState, ticketPrefix)
-	if resumes || a.rule.EffectFor != nil || a.rule.Declared != "" {
+	if resumes || a.rule.readsArguments() || a.rule.Declared != "" {
 		if err := a.prepare(); err != nil {
 			return err
 		}
@@ -59,18 +59,21 @@ func (a *attempt) admit(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.effect, err = a.judge(ctx); err != nil || a.effect == ReadOnly {
+	if a.effect, err = a.judge(ctx); err != nil {
 		return err
+	}
+	signed := a.rule.Signed && (a.effect != ReadOnly || a.rule.EffectFor == nil)
+	if a.effect == ReadOnly && !signed {
+		return nil
 	}
 	if err := a.readTaint(ctx); err != nil {
 		return err
 	}
 	mode := taint.Mode(a.state.TaintMode)
-	if a.status.Tainted && mode == taint.Refuse {
+	if a.status.Tainted && mode == taint.Refuse && a.effect != ReadOnly {
 		return errTainted
 	}
-	needsPerson := a.effect == Destructive || a.effect == Outward && a.status.Tainted && mode == taint.Ask
-	if needsPerson {
+	if signed || a.effect == Destructive || a.effect == Outward && a.status.Tainted && mode == taint.Ask {
 		if err := a.askForGuard(ctx); err != nil {
 			return err
 		}
@@ -92,7 +95,7 @@ func (a *attempt) toolEffect() Effect {
 
 func (a *attempt) judge(ctx context.Context) (Effect, error) {
 	effect := a.toolEffect()
-	if a.rule.EffectFor == nil || a.tool == nil {
+	if a.rule.EffectFor == nil {
 		return effect, nil
 	}
 	perCall, err := a.rule.EffectFor(ctx, a.call())

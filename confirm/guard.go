@@ -154,7 +154,8 @@ func Ask(ctx context.Context, preview Preview) error {
 
 // Approved returns the preview that the tool's [Rule] gave when this call was
 // approved. The state can still change before the handler acts, so a handler that
-// holds a lock compares the fingerprint once more under it.
+// holds a lock compares the fingerprint once more under it. In observe-only mode
+// every call that would have been put to a person counts as approved.
 func Approved(ctx context.Context) (Preview, bool) {
 	if a := attemptOf(ctx); a != nil && a.approved != nil {
 		return *a.approved, true

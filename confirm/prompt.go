@@ -14,9 +14,12 @@ import (
 
 // Limits on what is shown, in characters.
 const (
+	nameLimit    = 256 // no string is cut shorter
 	valueLimit   = 1000
 	previewLimit = 4000
 	pageLimit    = 16_000 // for both, where an Approver has a whole page
+	// structureFactor times the limit is the most that one argument takes in all.
+	structureFactor = 8
 	// extraLimit counts arguments that the schema does not declare. Those that it
 	// declares are always shown, and first, so padding cannot push one out.
 	extraLimit = 20
@@ -72,11 +75,7 @@ func (a *attempt) arguments(limit int) string {
 				continue
 			}
 		}
-		value, _ := jsonwalk.Rewrite(m.Value, func(at *jsonwalk.Cursor) error { // canonical, so it is valid
-			at.Set(sanitize.Mark(at.Value))
-			return nil
-		})
-		*list = append(*list, quote(m.Name)+": "+shorten(value, limit))
+		*list = append(*list, quote(m.Name)+": "+showValue(m.Value, limit))
 	}
 	if omitted > 0 {
 		extra = append(extra, fmt.Sprintf("[shortened: %d more arguments are not shown]", omitted))
@@ -84,25 +83,51 @@ func (a *attempt) arguments(limit int) string {
 	return strings.Join(append(known, extra...), "\n")
 }
 
+// showValue returns valid JSON for display. Its long strings share the limit, so
+// that one, such as a file's content, cannot hide the path beside it.
+func showValue(doc string, limit int) string {
+	long := 0
+	_, _ = jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error {
+		if len(at.Value) > nameLimit {
+			long++
+		}
+		return nil
+	})
+	doc, _ = jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error {
+		text, note := cut(mark(at.Value), max(nameLimit, limit/max(long, 1)))
+		// The note stands outside the quotes. NUL marks the quote that is left over.
+		at.SetRaw(jsonwalk.Quote(text)[1:] + note + "\x00")
+		return nil
+	})
+	return shorten(strings.ReplaceAll(doc, "\x00\"", ""), structureFactor*limit)
+}
+
 // quote returns a name for display on one line.
-func quote(name string) string { return shorten(jsonwalk.Quote(sanitize.Mark(name)), 256) }
+func quote(name string) string { return showValue(jsonwalk.Quote(name), nameLimit) }
 
 // show returns text for display.
-func show(text string, limit int) string { return shorten(sanitize.Mark(text), limit) }
+func show(text string, limit int) string { return shorten(mark(text), limit) }
+
+// mark is sanitize.Mark, but a leading BOM is shown too.
+func mark(text string) string { return sanitize.Mark(" " + text)[1:] }
 
 // padding is enough blank space to wrap a line, so that what follows would seem
 // to start at the margin.
 var padding = regexp.MustCompile(`[\p{Zs}\t\x{2800}]{16,}`)
 
 func shorten(text string, limit int) string {
-	note, count := "", 0
-	for i := range text {
-		if count++; count > limit {
-			text, note = text[:i], fmt.Sprintf("… [shortened: %d more characters are not shown]", utf8.RuneCountInString(text[i:]))
-			break
-		}
-	}
+	text, note := cut(text, limit)
 	return padding.ReplaceAllStringFunc(text, func(spaces string) string {
 		return fmt.Sprintf("⟦%d spaces⟧", utf8.RuneCountInString(spaces))
 	}) + note
+}
+
+// cut returns the first limit characters of text, and a note if there are more.
+func cut(text string, limit int) (kept, note string) {
+	for i := range text {
+		if limit--; limit < 0 {
+			return text[:i], fmt.Sprintf("… [shortened: %d more characters are not shown]", utf8.RuneCountInString(text[i:]))
+		}
+	}
+	return text, ""
 }

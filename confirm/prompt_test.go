@@ -67,8 +67,20 @@ func TestWhatIsShortenedSaysSo(t *testing.T) {
 		arguments[fmt.Sprint("b", i)] = i
 	}
 	message := promptFor(t, mcptest.Modern, strings.Repeat("p", 4100), arguments).Message
-	assert.Contains(t, message, "shortened: 4002 more characters")
+	assert.Contains(t, message, "shortened: 4000 more characters")
 	assert.Contains(t, message, "shortened: 100 more characters")
 	assert.Contains(t, message, "shortened: 481 more arguments")
 	assert.Contains(t, message, `"zone": "production"`, "padding must not push out a real argument")
+}
+
+func TestLongTextHidesNoNeighbour(t *testing.T) {
+	var files []map[string]string
+	for i := range 10 {
+		files = append(files, map[string]string{"content": strings.Repeat("x", 5000), "path": fmt.Sprint("\ufefffile", i)})
+	}
+	message := promptFor(t, mcptest.Modern, "", map[string]any{"files": files, "many": make([]int, 10_000)}).Message
+	for i := range files {
+		assert.Contains(t, message, fmt.Sprintf(`x"… [shortened: 4744 more characters are not shown],"path":"⟦U+FEFF⟧file%d"`, i))
+	}
+	assert.Contains(t, message, "0,0… [shortened: 12001 more")
 }

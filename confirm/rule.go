@@ -63,7 +63,8 @@ type Rule struct {
 	// needs a person. Unless the tool's input schema has it, it is advertised
 	// there and taken out before the handler.
 	Declared string
-	// Signed requires approval through [Options].Approver, outside the client.
+	// Signed makes every call wait for approval through [Options].Approver, outside
+	// the client, whatever its effect. Only EffectFor can spare one, as ReadOnly.
 	Signed bool
 
 	// InsecureDeclaredOnly accepts the Declared argument in place of a person.
@@ -73,6 +74,8 @@ type Rule struct {
 	// of its own. The guard does not check that it does.
 	AsksItself bool
 }
+
+func (r Rule) readsArguments() bool { return r.EffectFor != nil || r.Preview != nil }
 
 func (r Rule) validate(hasApprover bool) error {
 	switch {

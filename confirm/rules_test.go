@@ -96,6 +96,20 @@ func TestRuleSeesWhatTheHandlerSees(t *testing.T) {
 	}
 }
 
+func TestPersonApprovesWhatTheHandlerGets(t *testing.T) {
+	s := ruled(nil)
+	s.extend = func(server *mcp.Server) {
+		server.AddTool(&mcp.Tool{Name: "edit", InputSchema: json.RawMessage(`{"type":"object","properties":{"path":{},"draft":{"default":false}}}`)}, s.run)
+	}
+	session := mcptest.Connect(t, s.server(), mcptest.Modern, (&person{answer: yes}).client())
+	for _, tool := range []string{"edit", "delete"} {
+		requireRefused(t, mcptest.Call(t, session, tool, `{"path":"scratch","Path":"ledger"}`), "letter case")
+	}
+	const partial = `{"path":"a","env":{"proxy":1,"PROXY":2}}`
+	requireRan(t, mcptest.Call(t, session, "edit", partial))
+	assert.Equal(t, []string{"edit" + partial}, s.ran())
+}
+
 func TestMapKeysMayDifferByCase(t *testing.T) {
 	type input struct {
 		Method string            `json:"method"`
@@ -155,6 +169,7 @@ func TestEffectFollowsAToolThatChanges(t *testing.T) {
 func TestUnlistedToolGetsNoPromptAndNoPreview(t *testing.T) {
 	s := ruled(map[string]confirm.Rule{
 		"status": {Effect: confirm.ReadOnly},
+		"note":   {Effect: confirm.ReadOnly, EffectFor: methodRules["struct"]},
 		"delete": {Effect: confirm.Destructive, Preview: func(context.Context, confirm.Call) (confirm.Preview, error) {
 			t.Error("previewed")
 			return confirm.Preview{}, nil
@@ -175,7 +190,7 @@ func TestUnlistedToolGetsNoPromptAndNoPreview(t *testing.T) {
 	}
 	p := &person{answer: yes}
 	session := mcptest.Connect(t, s.server(), mcptest.Modern, p.client())
-	for _, name := range []string{"delete", "unknown", "absent"} {
+	for _, name := range []string{"delete", "note", "unknown", "absent"} {
 		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name})
 		assert.ErrorContains(t, err, "unknown tool")
 	}
@@ -206,9 +221,10 @@ func TestDeclaredArgument(t *testing.T) {
 			mcptest.JSON(t, list.Tools[0].InputSchema), "users pin digests over this")
 
 		for _, tool := range []string{"delete", "unknown", "own"} {
-			for _, arguments := range []string{`{}`, `{"sure":false}`, `{"sure":"true"}`, `{"Sure":true}`} {
+			for _, arguments := range []string{`{}`, `{"sure":false}`, `{"sure":"true"}`} {
 				requireRefused(t, mcptest.Call(t, session, tool, arguments), `"sure" set to true`)
 			}
+			requireRefused(t, mcptest.Call(t, session, tool, `{"Sure":true}`), "was not run")
 		}
 		assert.Empty(t, p.asked())
 		requireRefused(t, mcptest.Call(t, session, "delete", `{"sure":true}`), "did not approve")

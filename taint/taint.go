@@ -57,7 +57,8 @@ type Options struct {
 // A Record describes the latest untrusted content that a caller received.
 type Record struct {
 	// Source is "tool NAME", "resource URI" or "prompt NAME", cut to about 200
-	// bytes. The caller chose the name, so it is untrusted text.
+	// bytes. The caller chose the name, so it is untrusted text. Anonymous callers
+	// may be different people, so their record says only "a resource" or "a prompt".
 	Source string           `json:"source"`
 	Label  provenance.Label `json:"label"`
 	At     time.Time        `json:"at"`
@@ -129,8 +130,7 @@ func Of(ctx context.Context) (Status, error) {
 // it learns each label; without that, every result is untrusted.
 func (t *Tracker) Middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		source := sourceOf(req)
-		if source == "" {
+		if method != call.CallTool && method != call.ReadResource && method != call.GetPrompt {
 			return next(ctx, method, req)
 		}
 		ctx, state := call.Enter(ctx, method, req)
@@ -144,7 +144,7 @@ func (t *Tracker) Middleware(next mcp.MethodHandler) mcp.MethodHandler {
 		if state.Sent == call.Trusted || state.Caller.Nameless || state.IsOwn(res, err) || err == nil && call.AsksForInput(res) {
 			return res, err
 		}
-		if cause := t.record(ctx, state, source); cause != nil {
+		if cause := t.record(ctx, state, req); cause != nil {
 			refusal := &call.Refusal{Reason: "taint_not_recorded", Cause: cause,
 				Message: "the request was handled, but its untrusted result was withheld, because the server could not record who received it."}
 			if res, err := state.Refuse(ctx, refusal); !state.ObserveOnly {
@@ -163,14 +163,14 @@ func (t *Tracker) identify(ctx context.Context, state *call.State, req mcp.Reque
 	return nil
 }
 
-func (t *Tracker) record(ctx context.Context, state *call.State, source string) (err error) {
+func (t *Tracker) record(ctx context.Context, state *call.State, req mcp.Request) (err error) {
 	defer call.Recover(&err)
+	source := sourceOf(req, state.Caller.Principal == "")
 	label := cmp.Or(provenance.Label(state.Sent), provenance.Unclassified)
 	return t.opts.Store.Put(ctx, state.Caller.Principal, Record{Source: source, Label: label, At: time.Now().UTC()}, t.opts.TTL)
 }
 
-// sourceOf returns the Source of a request that can taint, or "".
-func sourceOf(req mcp.Request) string {
+func sourceOf(req mcp.Request, anonymous bool) string {
 	var kind, name string
 	switch r := req.(type) {
 	case *mcp.CallToolRequest:
@@ -179,6 +179,9 @@ func sourceOf(req mcp.Request) string {
 		kind, name = "resource ", r.Params.URI
 	case *mcp.GetPromptRequest:
 		kind, name = "prompt ", r.Params.Name
+	}
+	if anonymous && kind != "tool " {
+		return "a " + strings.TrimSpace(kind)
 	}
 	const limit = 190
 	if len(name) > limit {

@@ -76,8 +76,8 @@ func TestWhatTaints(t *testing.T) {
 	}{
 		{"tool read", tool("read", `{}`)},
 		{"tool fail", tool("fail", `{}`)},
-		{"resource x:a", func() { _, _ = session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "x:a"}) }},
-		{"prompt p", func() { _, _ = session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "p"}) }},
+		{"a resource", func() { _, _ = session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "x:a"}) }},
+		{"a prompt", func() { _, _ = session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "p"}) }},
 		{"", tool("ping", `{}`)},
 		{"", tool("delete", `{}`)},
 		{"", tool("absent", `{}`)},
@@ -94,6 +94,16 @@ func TestWhatTaints(t *testing.T) {
 			assert.WithinDuration(t, time.Now(), got.Latest.At, time.Minute)
 			assert.True(t, got.Latest.Label.Valid() && !got.Latest.Label.Trusted())
 		}
+	}
+}
+
+func TestOnlyANamedCallersRecordHoldsItsURI(t *testing.T) {
+	server, _ := newServer(t, taint.Options{})
+	url := mcptest.Serve(t, true, func() *mcp.Server { return server })
+	for token, want := range map[string]string{"ann": "resource x:a", "": "a resource"} {
+		_, err := mcptest.Dial(t, mcptest.HTTP(url, token), mcptest.Modern, nil).ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "x:a"})
+		require.NoError(t, err)
+		assert.Equal(t, want, status(t, mcptest.Dial(t, mcptest.HTTP(url, token), mcptest.Modern, nil)).Latest.Source)
 	}
 }
 
