@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,15 +53,19 @@ func (k resultKind) explainMarkers(doc string) string {
 	return object.String()
 }
 
-// settle sets the label of the call and returns the one that holds, which is
-// stricter if the handler has set an untrusted one before.
+// settle returns the label that holds for a constructor's result, which is
+// stricter if the handler has set an untrusted one before. An untrusted label
+// also covers the call. A trusted one must not: the handler may put this result
+// into another.
 func settle(ctx context.Context, label provenance.Label) (provenance.Label, error) {
 	if !label.Valid() {
 		return "", fmt.Errorf("envelope: %q is not a valid provenance label", label)
 	}
 	if state := call.From(ctx); state != nil {
-		state.SetLabel(string(label))
-		label = provenance.Label(state.Label())
+		if !label.Trusted() {
+			state.SetLabel(string(label))
+		}
+		label = cmp.Or(provenance.Label(state.Label()), label)
 	}
 	return label, nil
 }

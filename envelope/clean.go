@@ -14,7 +14,10 @@ import (
 	"github.com/mcpcordon/mcpcordon/sanitize"
 )
 
-const maxSize = 64 << 20
+const (
+	maxSize = 64 << 20
+	bom     = "\uFEFF"
+)
 
 var (
 	errTooLarge = &call.Refusal{Reason: "too_large",
@@ -104,7 +107,6 @@ func (c *cleaner) block(s string) string {
 	if !c.grow(len(s)) {
 		return ""
 	}
-	const bom = "\uFEFF"
 	body := strings.TrimPrefix(s, bom)
 	if first := jsonwalk.First(body); (first == '{' || first == '[' || first == '"') && jsonwalk.Valid(body) {
 		cleaned := c.json(body, c.policy, asText)

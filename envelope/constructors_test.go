@@ -85,6 +85,17 @@ func TestRespondCleansAndLabelsOnce(t *testing.T) {
 	})
 }
 
+func TestTrustStaysWithTheResultThatClaimsIt(t *testing.T) {
+	server := mcptest.NewServer(nil)
+	addRaw(server, "overview", func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		_, _, err := envelope.Respond(ctx, trusted, 3) // as in another tool's handler, reused
+		return textResult(payload), err
+	})
+	res := mcptest.Call(t, connect(t, server, provenance.Table{"overview": {Label: source}}), "overview", `{}`)
+	assert.Equal(t, source, provenance.Of(res.Meta))
+	assert.Equal(t, "⟦2 hidden⟧", mcptest.Text(t, res))
+}
+
 func TestFailIsAnUntrustedError(t *testing.T) {
 	eachSetting(t, func(t *testing.T, session *mcp.ClientSession) {
 		res := callValid(t, session, "fail")

@@ -42,16 +42,18 @@ func (c *cleaner) json(doc string, p *policy, role jsonRole) string {
 			at.SetRaw(raw)
 			return c.err
 		}
-		cleaned := c.apply(how, at.Value)
-		if at.IsKey {
-			if cleaned != at.Value {
-				cleaned += keys.suffix(at.Value, cleaned)
-			}
-			if role == asStructured {
-				cleaned = shiftKey(cleaned)
-			}
+		if !at.IsKey {
+			at.Set(c.apply(how, at.Value))
+			return c.err
 		}
-		at.Set(cleaned)
+		name := c.record(at.Value, markKey(at.Value))
+		if name != at.Value {
+			name += keys.suffix(at.Value, name)
+		}
+		if role == asStructured {
+			name = shiftKey(name)
+		}
+		at.Set(name)
 		return c.err
 	})
 	if err != nil {
@@ -108,6 +110,14 @@ func markLiterals(b *strings.Builder, run string) {
 // markRun marks hidden characters with no context that could keep them.
 func markRun(run string) string { return sanitize.Mark(" " + run)[1:] }
 
+// markKey marks a member's name, where a BOM could only disguise another name.
+func markKey(name string) string {
+	if strings.HasPrefix(name, bom) {
+		return markRun(name)
+	}
+	return sanitize.Mark(name)
+}
+
 // A keyNamer keeps names distinct where marking loses what told them apart:
 // two payloads of one length, or two invalid bytes.
 type keyNamer struct {
@@ -126,7 +136,7 @@ func (k *keyNamer) suffix(name, marked string) string {
 		k.taken, k.suffixes, k.counts = map[string]bool{}, map[string]string{}, map[string]int{}
 		_, _ = jsonwalk.Rewrite(k.doc, func(at *jsonwalk.Cursor) error { // the caller's walk reports errors
 			if at.IsKey {
-				if marked := sanitize.Mark(at.Value); !lossy(at.Value, marked) {
+				if marked := markKey(at.Value); !lossy(at.Value, marked) {
 					k.taken[marked] = true
 				}
 			}

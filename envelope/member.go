@@ -51,9 +51,6 @@ func withMember(doc string, label provenance.Label, notice string) json.RawMessa
 	return append(append(append(out, head...), first...), rest...)
 }
 
-// maxMemberSize is ample for the member, however a client spells it.
-const maxMemberSize = 4096
-
 // isMember reports whether value, found in arguments, is one that withMember wrote.
 func isMember(value string) bool {
 	object, _ := jsonwalk.ParseObject(value)

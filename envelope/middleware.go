@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpcordon/mcpcordon/internal/call"
 	"github.com/mcpcordon/mcpcordon/provenance"
+	"github.com/mcpcordon/mcpcordon/sanitize"
 )
 
 // Middleware returns the two halves of the envelope, for a server's
@@ -101,6 +102,11 @@ type answer struct {
 
 func (x *exchange) inbound(ctx context.Context, next mcp.MethodHandler, req mcp.Request) (_ mcp.Request, err error) {
 	if r, ok := req.(*mcp.CallToolRequest); ok {
+		if name, err := sanitize.Restore(r.Params.Name); err == nil && name != r.Params.Name && !x.state.ObserveOnly {
+			named, params := *r, *r.Params
+			params.Name, named.Params = name, &params
+			r, req = &named, &named
+		}
 		x.policy = x.layer.policy(r.Params.Name)
 		if x.tool, err = x.state.Tool(ctx, next, r); err != nil {
 			return nil, err

@@ -46,8 +46,9 @@ func (r Response[T]) MarshalJSON() ([]byte, error) {
 
 type responseFields[T any] Response[T]
 
-// Respond returns data as a successful result with the given label, which also
-// becomes the label of the call, as with [provenance.Set].
+// Respond returns data as a successful result with the given label. An untrusted
+// label also covers the call, as with [provenance.Set]. A trusted one holds only
+// if the handler returns this result.
 //
 // Without the middleware nothing restores arguments, so a handler that stores
 // text must call sanitize.Restore on it.

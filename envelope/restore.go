@@ -38,7 +38,7 @@ func (r *restorer) name(s string) string {
 func (r *restorer) openJSON(doc string) string {
 	renamed := false
 	out, err := jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error {
-		if at.IsKey && at.Value == member && at.DropMember(maxMemberSize, isMember) {
+		if at.IsKey && at.Value == member && at.DropMember(isMember) {
 			return nil
 		}
 		restored := r.name(at.Value)

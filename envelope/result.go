@@ -10,7 +10,11 @@ import (
 )
 
 func (x *exchange) toolResult(c *cleaner, res *mcp.CallToolResult) *mcp.CallToolResult {
-	v := x.tighten(verdict{x.label(), x.policy.public}, res.Meta)
+	label := x.label()
+	if form, ok := res.Meta[call.LabelKey].(built); ok && x.state.Label() == "" {
+		label = form.label
+	}
+	v := x.tighten(verdict{label, x.policy.public}, res.Meta)
 	if res.IsError {
 		v.label = errorLabel(v.label)
 	}
@@ -40,6 +44,7 @@ func (c *cleaner) toolResult(res *mcp.CallToolResult, v verdict, roomForMember b
 	before, after := c.structured(res)
 	out.Content = make([]mcp.Content, len(res.Content), len(res.Content)+1)
 	var copies []*mcp.TextContent
+	structured := lazyJSON{doc: before}
 	for i, block := range res.Content {
 		text, ok := block.(*mcp.TextContent)
 		if !ok || text == nil {
@@ -54,7 +59,7 @@ func (c *cleaner) toolResult(res *mcp.CallToolResult, v verdict, roomForMember b
 		switch {
 		case before != "" && text.Text == before:
 			copies = append(copies, &cleaned)
-		case after != before && sameJSON(text.Text, before) && c.grow(len(text.Text)):
+		case after != before && structured.same(text.Text) && c.grow(len(text.Text)):
 			cleaned.Text = c.json(text.Text, c.policy, asStructured)
 		default:
 			cleaned.Text = c.block(text.Text)
@@ -116,17 +121,23 @@ func (c *cleaner) structured(res *mcp.CallToolResult) (before, after string) {
 	return before, c.json(before, c.policy, asStructured)
 }
 
-// sameJSON reports whether text is doc with other spacing, order or escapes.
-func sameJSON(text, doc string) bool {
-	if jsonwalk.First(text) != jsonwalk.First(doc) || len(text) > maxSize {
+// A lazyJSON puts its document in canonical form at most once.
+type lazyJSON struct {
+	doc, canonical string
+	done           bool
+}
+
+// same reports whether text is the document with other spacing, order or escapes.
+func (l *lazyJSON) same(text string) bool {
+	if jsonwalk.First(text) != jsonwalk.First(l.doc) || len(text) > maxSize {
 		return false
 	}
-	a, err := jsonwalk.Canonical(text)
-	if err != nil {
-		return false
+	if !l.done {
+		l.canonical, _ = jsonwalk.Canonical(l.doc) // on an error, no valid text equals it
+		l.done = true
 	}
-	b, err := jsonwalk.Canonical(doc)
-	return err == nil && a == b
+	canonical, err := jsonwalk.Canonical(text)
+	return err == nil && canonical == l.canonical
 }
 
 // otherResult cleans and labels a resource, a prompt, a completion or a listing.

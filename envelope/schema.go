@@ -132,7 +132,7 @@ func (r *relaxer) dropStringConstraints(s *jsonwalk.Object) {
 	if kind := s.Get("type"); kind == "" || strings.Contains(kind, `"string"`) {
 		r.drop(s, "format")
 	}
-	for _, keyword := range []string{"enum", "const"} {
+	for _, keyword := range []string{"enum", "const", "dependentRequired"} {
 		if r.affected(s.Get(keyword)) {
 			r.drop(s, keyword)
 		}
@@ -152,7 +152,7 @@ func (r *relaxer) affected(doc string) (found bool) {
 		return false
 	}
 	_, err := jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error {
-		found = found || sanitize.Mark(at.Value) != at.Value || at.IsKey && reserved(at.Value) ||
+		found = found || sanitize.Mark(at.Value) != at.Value || at.IsKey && renamed(at.Value) ||
 			r.usesText && sanitize.Text(at.Value) != at.Value
 		return nil
 	})
@@ -170,25 +170,32 @@ func (r *relaxer) dropExactKeywords(s *jsonwalk.Object) {
 	r.move(s, "oneOf", "not", "if", "then", "else", "maxContains", "unevaluatedProperties", "unevaluatedItems")
 }
 
-// followRenames declares each property also under the name that cleaning gives
-// it, and requires neither name.
+// renamed reports whether cleaning changes the name of a member.
+func renamed(name string) bool { return reserved(name) || markKey(name) != name }
+
+// followRenames admits each property under the name that cleaning gives it too,
+// and requires neither name. A name with hidden characters cannot be listed, so
+// there the object is left open.
 func (r *relaxer) followRenames(s *jsonwalk.Object) {
-	renamed := func(name string) string { return shiftKey(sanitize.Mark(name)) }
 	properties, _ := jsonwalk.ParseObject(s.Get("properties"))
 	for _, m := range slices.Clone(properties) {
-		if name := renamed(m.Name); name != m.Name {
-			if other := properties.Get(name); other != "" {
-				m.Value = `{"anyOf":` + jsonwalk.Array(m.Value, other) + "}"
-			}
+		switch name := shiftKey(m.Name); {
+		case !renamed(m.Name):
+			continue
+		case name == m.Name:
+			properties.Delete(m.Name)
+			r.move(s, "additionalProperties")
+			r.exact, r.moved = true, append(r.moved, m.Name)
+		case properties.Get(name) != "":
+			properties.Set(name, `{"anyOf":`+jsonwalk.Array(m.Value, properties.Get(name))+"}")
+		default:
 			properties.Set(name, m.Value)
-			s.Set("properties", properties.String())
-			r.relaxed = true
 		}
+		s.Set("properties", properties.String())
+		r.relaxed = true
 	}
 	required, _ := jsonwalk.ParseArray(s.Get("required"))
-	kept := slices.DeleteFunc(slices.Clone(required), func(name string) bool {
-		return renamed(jsonwalk.Unquote(name)) != jsonwalk.Unquote(name)
-	})
+	kept := slices.DeleteFunc(slices.Clone(required), func(name string) bool { return renamed(jsonwalk.Unquote(name)) })
 	if len(kept) < len(required) {
 		s.Set("required", jsonwalk.Array(kept...))
 		r.relaxed = true

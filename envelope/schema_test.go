@@ -125,6 +125,30 @@ func TestEveryKindOfToolMatchesItsSchema(t *testing.T) {
 	assert.Equal(t, "Reads.", listed(t, session, "usually_trusted").Description)
 }
 
+func TestDefinitionsHoldNoHiddenTextAndStillWork(t *testing.T) {
+	schema := strings.NewReplacer("P", payload, "Z", "\u200b").Replace(`{"type":"object","$comment":"P","required":["aZ"],"properties":{
+		"aZ":{"enum":["bZ"],"examples":["P"],"pattern":"^.[Z]$"},"P":{"default":"P"},"\ufeffc":{"pattern":"^c$"}}}`)
+	var got map[string]any
+	server := mcptest.NewServer(nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "t\u200b", Meta: mcp.Meta{payload: payload}, Icons: []mcp.Icon{{Source: payload}},
+		InputSchema: json.RawMessage(schema), OutputSchema: json.RawMessage(schema)},
+		func(_ context.Context, _ *mcp.CallToolRequest, in map[string]any) (*mcp.CallToolResult, any, error) {
+			got = in
+			return nil, in, nil
+		})
+	session := connect(t, server, nil)
+	tool := listed(t, session, "t⟦U+200B⟧")
+	assert.False(t, strings.ContainsAny(mcptest.JSON(t, tool), payload+"\u200b\ufeff"), "%+q", mcptest.JSON(t, tool))
+	assert.Contains(t, mcptest.JSON(t, tool.InputSchema), "^c$")
+
+	const arguments = `{"a⟦U+200B⟧":"b⟦U+200B⟧","⟦U+FEFF⟧c":"c"}`
+	require.NoError(t, validate(t, tool.InputSchema, json.RawMessage(arguments)))
+	res := mcptest.Call(t, session, tool.Name, arguments)
+	assert.Equal(t, "b\u200b", got["a\u200b"])
+	assert.Contains(t, res.StructuredContent, "⟦U+FEFF⟧c")
+	assert.NoError(t, validate(t, tool.OutputSchema, res.StructuredContent))
+}
+
 // Users pin digests over these additions: a change here breaks their lock files.
 func TestListingAdditionsAreAStoredFormat(t *testing.T) {
 	server := mcptest.NewServer(nil)

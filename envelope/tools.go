@@ -3,12 +3,13 @@ package envelope
 import (
 	"encoding/json"
 	"maps"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpcordon/mcpcordon/internal/call"
 	"github.com/mcpcordon/mcpcordon/internal/jsonwalk"
-	"github.com/mcpcordon/mcpcordon/provenance"
+	"github.com/mcpcordon/mcpcordon/sanitize"
 )
 
 // warning ends the description of each untrusted tool. Users pin digests over it.
@@ -30,19 +31,22 @@ func (x *exchange) definition(c *cleaner, tool mcp.Tool) *mcp.Tool {
 	p := x.layer.policy(tool.Name)
 	label := x.tighten(verdict{label: p.label}, tool.Meta).label
 
+	// A gateway lists definitions that it did not write.
+	if len(tool.Meta) > 0 || len(tool.Icons) > 0 {
+		tool.Meta, tool.Icons = rewrite(c, tool.Meta), rewrite(c, tool.Icons)
+	}
 	meta := make(mcp.Meta, len(tool.Meta)+1)
 	maps.Copy(meta, tool.Meta)
 	meta[call.LabelKey] = string(label)
 	tool.Meta = meta
 
-	// A gateway lists definitions that it did not write.
-	tool.Title, tool.Description = c.name(tool.Title), c.name(tool.Description)
+	tool.Name, tool.Title, tool.Description = c.name(tool.Name), c.name(tool.Title), c.name(tool.Description)
 	if tool.Annotations != nil {
 		annotations := *tool.Annotations
 		annotations.Title = c.name(annotations.Title)
 		tool.Annotations = &annotations
 	}
-	tool.InputSchema = json.RawMessage(c.schemaProse(tool.InputSchema))
+	tool.InputSchema = c.schema(c.marshal(tool.InputSchema))
 
 	if !label.Trusted() {
 		if tool.Description != "" {
@@ -52,22 +56,33 @@ func (x *exchange) definition(c *cleaner, tool mcp.Tool) *mcp.Tool {
 	}
 	// Trusted tools too: one call can be set untrusted, and so is every error.
 	if tool.OutputSchema != nil {
-		tool.OutputSchema = json.RawMessage(advertise(c.schemaProse(tool.OutputSchema), p.usesText(), admitsMember(tool.OutputSchema)))
+		tool.OutputSchema = c.schema(advertise(c.marshal(tool.OutputSchema), p.usesText(), admitsMember(tool.OutputSchema)))
 	}
 	return &tool
 }
 
-// schemaProse returns schema as JSON, with its titles and descriptions marked.
-func (c *cleaner) schemaProse(schema any) string {
+func (c *cleaner) marshal(schema any) string {
 	doc, err := jsonwalk.Marshal(schema)
-	if err == nil && c.grow(len(doc)) {
-		doc, err = jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error {
-			if !at.IsKey && (at.Name() == "description" || at.Name() == "title") {
-				at.Set(c.apply(provenance.Mark, at.Value))
+	c.fail(err)
+	return doc
+}
+
+// schema marks every string of a schema. Arguments are restored before they are
+// validated, so a marked name or value still works. A marked pattern would not,
+// and is left for the server alone to apply.
+func (c *cleaner) schema(doc string) json.RawMessage {
+	cleaned := c.openJSON(doc)
+	if cleaned != doc && strings.Contains(doc, `"pattern"`) {
+		doc, _ = jsonwalk.Rewrite(doc, func(at *jsonwalk.Cursor) error { // openJSON has reported any error
+			if at.IsKey && at.Value == "pattern" {
+				at.DropMember(func(value string) bool {
+					pattern := jsonwalk.Unquote(value)
+					return sanitize.Mark(pattern) != pattern
+				})
 			}
 			return nil
 		})
+		cleaned = (&cleaner{}).openJSON(doc) // which has counted the rest, too
 	}
-	c.fail(err)
-	return doc
+	return json.RawMessage(cleaned)
 }

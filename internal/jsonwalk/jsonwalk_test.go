@@ -14,7 +14,7 @@ import (
 func dropX(doc string) (string, error) {
 	return Rewrite(doc, func(at *Cursor) error {
 		if at.IsKey && at.Value == "x" {
-			at.DropMember(len(doc), func(string) bool { return true })
+			at.DropMember(func(string) bool { return true })
 		}
 		return nil
 	})
@@ -22,11 +22,12 @@ func dropX(doc string) (string, error) {
 
 func TestDropMember(t *testing.T) {
 	for doc, want := range map[string]string{
-		`{"x":{"a":"}"}}`:             `{}`,
-		`{"x":1, "a":2}`:              `{ "a":2}`,
-		`{"a":[1,2] , "x" : 1}`:       `{"a":[1,2] }`,
-		`{"x":1,"x":2,"a":3,"x":4}`:   `{"a":3}`,
-		`[1,{"x":1},{"a":{},"x":[]}]`: `[1,{},{"a":{}}]`,
+		`{"x":{"a":1}}`:                      `{}`,
+		`{"x":"}", "a":2}`:                   `{ "a":2}`,
+		`{"a":[1,2] , "x" : ""}`:             `{"a":[1,2] }`,
+		`{"x":"","x":{},"a":3,"x":""}`:       `{"a":3}`,
+		`[1,{"x":{}},{"a":{},"x":""}]`:       `[1,{},{"a":{}}]`,
+		`{"x":{"a":"}"},"x":{"a":{}},"x":1}`: `{"x":{"a":"}"},"x":{"a":{}},"x":1}`,
 	} {
 		got, err := dropX(doc)
 		require.NoError(t, err)
@@ -73,7 +74,7 @@ func FuzzRewrite(f *testing.F) {
 		require.NoError(t, err)
 		require.NoError(t, dropErr)
 		require.True(t, Valid(out) && Valid(dropped))
-		require.NotContains(t, read(dropped), text{"x", true})
+		require.Subset(t, read(doc), read(dropped))
 		require.Equal(t, written, read(out))
 		require.Equal(t, First(doc) == '{', isObject)
 		if utf8.ValidString(doc) {

@@ -50,17 +50,6 @@ func split(doc string, open byte) (values []string, ok bool) {
 	return values, true
 }
 
-// firstValue returns the value that doc starts with and the offset after it,
-// which is 0 if there is none.
-func firstValue(doc string) (value string, end int) {
-	dec := lenientDecoder(doc)
-	raw, err := dec.ReadValue()
-	if err != nil {
-		return "", 0
-	}
-	return string(raw), int(dec.InputOffset())
-}
-
 // lenient accepts what encoding/json and JSON.parse accept.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 

@@ -126,15 +126,17 @@ func (c *Cursor) cut(from, to, n int) {
 	c.copied = to
 }
 
-// DropMember removes the member whose name the cursor is on, if its value
-// takes at most limit bytes and drop accepts it. The limit keeps a walk linear.
-func (c *Cursor) DropMember(limit int, drop func(value string) bool) bool {
+// DropMember removes the member whose name the cursor is on, if drop accepts
+// its value. Only a flat value is offered, which keeps a walk linear: a string,
+// or an object with no brace inside it.
+func (c *Cursor) DropMember(drop func(value string) bool) bool {
 	rest, ok := strings.CutPrefix(trimLeft(c.doc[c.end:]), ":")
 	if !ok {
 		return false
 	}
-	value, n := firstValue(rest[:min(len(rest), limit)])
-	if n == 0 || !drop(value) {
+	rest = trimLeft(rest)
+	n := flatSize(rest)
+	if n <= 0 || !drop(rest[:n]) {
 		return false
 	}
 	from, to := c.start, len(c.doc)-len(rest)+n
@@ -148,12 +150,17 @@ func (c *Cursor) DropMember(limit int, drop func(value string) bool) bool {
 	return true
 }
 
-// Name returns the name of the member that holds the current value, or "".
-func (c *Cursor) Name() string {
-	if len(c.path) == 0 {
-		return ""
+// flatSize returns the size of the flat value that starts doc, if there is one.
+func flatSize(doc string) int {
+	switch First(doc) {
+	case '"':
+		return stringEnd(doc, 0)
+	case '{':
+		if n := strings.IndexAny(doc[1:], "{}") + 2; doc[n-1] == '}' && Valid(doc[:n]) {
+			return n
+		}
 	}
-	return c.path[len(c.path)-1].key
+	return 0
 }
 
 // Within reports whether the current value is at or under the given path, in

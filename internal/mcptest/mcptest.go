@@ -121,9 +121,8 @@ func JSON(t testing.TB, v any) string {
 	return string(data)
 }
 
-// Once makes one call on a new connection, for an Example, which has no test to
-// fail. opts may be nil.
-func Once(server *mcp.Server, tool, arguments string, opts *mcp.ClientOptions) *mcp.CallToolResult {
+// Open is Connect for an Example, which has no test to fail. opts may be nil.
+func Open(server *mcp.Server, opts *mcp.ClientOptions) *mcp.ClientSession {
 	ctx := context.Background()
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
 	if _, err := server.Connect(ctx, serverEnd, nil); err != nil {
@@ -133,8 +132,14 @@ func Once(server *mcp.Server, tool, arguments string, opts *mcp.ClientOptions) *
 	if err != nil {
 		panic(err)
 	}
+	return session
+}
+
+// Once makes one call on a connection from Open.
+func Once(server *mcp.Server, tool, arguments string, opts *mcp.ClientOptions) *mcp.CallToolResult {
+	session := Open(server, opts)
 	defer session.Close()
-	res, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	res, err := session.CallTool(context.Background(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	if err != nil {
 		panic(err)
 	}
