@@ -24,9 +24,9 @@ func (s *Site) hugo(ctx context.Context, env []string, args ...string) (stdout, 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
 	var out, messages bytes.Buffer
-	cmd := exec.CommandContext(ctx, "hugo", append(args, "--noBuildLock")...)
+	cmd := exec.CommandContext(ctx, "hugo", args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, &out, &messages, time.Second
-	cmd.Env = append(cmd.Environ(), env...)
+	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"HUGO_NOBUILDLOCK=true"}) // a read leaves no lock file
 	if err = cmd.Run(); errors.Is(err, exec.ErrNotFound) {
 		return "", "", errNoHugo
 	} else if err != nil {
@@ -74,10 +74,10 @@ type mount struct {
 }
 
 func (s *Site) readConfig(ctx context.Context, args ...string) (config, error) {
-	args = append([]string{"config", "--format", "json"}, args...)
-	out, _, err := s.hugo(ctx, nil, append(args, "--printZero")...)  // or a language with no settings is left out
-	if err != nil && strings.Contains(err.Error(), "unknown flag") { // an older Hugo
-		out, _, err = s.hugo(ctx, nil, args...)
+	// Without --printZero, a language with no settings is left out.
+	out, _, err := s.hugo(ctx, nil, append([]string{"config", "--format", "json", "--printZero"}, args...)...)
+	if err != nil && strings.Contains(err.Error(), "unknown flag") {
+		return config{}, errors.New("the hugo program on the PATH is too old; install 0.157 or later (see https://gohugo.io/installation/)")
 	}
 	if errors.Is(err, errNoHugo) { // reading and editing still work
 		return config{guessed: true, ContentDir: "content", PublishDir: "public", Taxonomies: map[string]string{"tag": "tags", "category": "categories"}}, nil
