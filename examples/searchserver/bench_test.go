@@ -81,6 +81,7 @@ func BenchmarkSearch(b *testing.B) {
 		{"dated", func() args { return args{"query": a.word(), "date_from": "2020-01-01"} }},
 		{"rare_word", func() args { return args{"query": "word9000"} }},
 		{"commonest_chinese", func() args { return args{"query": "\u4e00\u4e01"} }},
+		{"commonest_character", func() args { return args{"query": "\u4e00"} }},
 		{"commonest_word", func() args { return args{"query": "word0"} }},
 	} {
 		b.Run(kind.name, func(b *testing.B) {

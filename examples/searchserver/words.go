@@ -74,24 +74,30 @@ func fold(s string) string {
 	return strokes.Replace(norm.NFC.String(s))
 }
 
-// tokens spells an unspaced run with one token for each character. Any part of
-// it is then a phrase.
-func (w word) tokens() string {
-	if w.unspaced {
-		return strings.Join(strings.Split(w.text, ""), " ")
+// tokens spells an unspaced run ABC as A, AB, B, BC, C. Any part of it is then a
+// phrase, which cannot match across two runs.
+func (w word) tokens() []string {
+	if !w.unspaced {
+		return []string{w.text}
 	}
-	return w.text
+	var tokens []string
+	for c := range strings.SplitSeq(w.text, "") {
+		if len(tokens) > 0 {
+			tokens = append(tokens, tokens[len(tokens)-1]+c)
+		}
+		tokens = append(tokens, c)
+	}
+	return tokens
 }
 
 // indexed returns text as the full-text table stores it.
 func indexed(text string) string {
 	var out strings.Builder
 	for _, w := range words(text) {
-		out.WriteString(w.tokens())
-		if w.unspaced {
-			out.WriteString(" ¦") // keeps a phrase from matching across two runs
+		for _, token := range w.tokens() {
+			out.WriteString(token)
+			out.WriteByte(' ')
 		}
-		out.WriteByte(' ')
 	}
 	return out.String()
 }
@@ -110,7 +116,11 @@ func queryTerms(query string) (terms []word) {
 func matchAll(terms []word) string {
 	var quoted []string
 	for _, term := range terms {
-		quoted = append(quoted, `"`+strings.ReplaceAll(term.tokens(), `"`, `""`)+`"`)
+		tokens := term.tokens()
+		if len(tokens) > 1 {
+			tokens = tokens[1 : len(tokens)-1] // the pairs imply them, and are quicker to find
+		}
+		quoted = append(quoted, `"`+strings.ReplaceAll(strings.Join(tokens, " "), `"`, `""`)+`"`)
 	}
 	return strings.Join(quoted, " ")
 }
