@@ -139,7 +139,7 @@ var worstInputs = []struct {
 	{"open-markers", []string{"⟦" + strings.Repeat("U+200B ", 100)}},
 	{"open-escapes", []string{"\x1b]", "\x1b[1;", "\x1b("}},
 	{"scattered", []string{strings.Repeat("é", 20), strings.Repeat("é", 7) + "\x00"}},
-	{"crlf-and-del", []string{"\r\n" + strings.Repeat("a", 18) + "\x7f"}},
+	{"overlooked", []string{"\r\n" + strings.Repeat("a", 18) + "\x7f", strings.Repeat("a", 18) + "\x1f"}},
 	{"nfc-decomposed", []string{"e\u0301", "a\u0300", "o\u0323\u0302"}},
 	{"nfc-unsettled", []string{"a\u0305\u0305", "ẹ\u0300"}},
 	{"nfc-varied", everyAccented()},

@@ -13,8 +13,8 @@ import (
 // Every pair of bytes is tried across the edges of words and blocks, and at the end.
 func TestASCIISkipAgreesWithTables(t *testing.T) {
 	plain := func(b byte) bool { return b < utf8.RuneSelf && propsOf(rune(b))&invisible == 0 }
-	for _, at := range []int{2, 9, 63, 65, 70, 78} {
-		buf := []byte(strings.Repeat("x", 80))
+	for _, at := range []int{2, 9, 63, 127, 129, 511, 513, 640, 641, 650, 658} { // edges of words, blocks and chunks
+		buf := []byte(strings.Repeat("x", 660))
 		for pair := range 1 << 16 {
 			x, y := byte(pair>>8), byte(pair)
 			buf[at], buf[at+1] = x, y

@@ -16,7 +16,8 @@ import (
 // It neither trims nor collapses, and Text(Text(s)) is Text(s). The changes
 // cannot be undone: use [Mark] for text that may be written back. Text leaves
 // markers and placeholders as they are, and removal can assemble one, so mark
-// its result if that may ever reach [Restore].
+// its result if that may ever reach [Restore]. Parse markup first: NFC can merge
+// the ">" of a tag with a mark that follows it.
 func Text(s string) string {
 	if plainASCII(s[:min(len(s), short)]) == len(s) {
 		return s
