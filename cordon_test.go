@@ -119,6 +119,16 @@ func TestAuditHasOneEventForEachAndNoContent(t *testing.T) {
 	}
 }
 
+func TestHandlerThatIsRefusedLogsNoWrite(t *testing.T) {
+	server, log := audited(t, Policy{Confirm: confirm.Options{Rules: map[string]confirm.Rule{"purge": {AsksItself: true}}}})
+	mcp.AddTool(server, &mcp.Tool{Name: "purge"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+		return nil, nil, confirm.Ask(ctx, confirm.Preview{})
+	})
+	mcptest.Call(t, mcptest.Connect(t, server, mcptest.Modern, nil), "purge", `{}`)
+	mcptest.Call(t, mcptest.Connect(t, server, mcptest.Modern, approving()), "purge", `{}`)
+	assert.Equal(t, []any{"unclassified_tool", "refusal", "prompt", "answer", "write"}, names(log()))
+}
+
 func TestMisspeltRuleIsLogged(t *testing.T) {
 	_, log := audited(t, Policy{
 		Provenance: provenance.Table{"read": {Label: provenance.SiteSourceUntrusted}},

@@ -78,8 +78,16 @@ func (a *attempt) admit(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	a.state.Audit(ctx, slog.LevelInfo, "write", a.facts()...)
+	if !a.rule.AsksItself || a.state.ObserveOnly {
+		a.logWrite(ctx)
+	}
 	return nil
+}
+
+func (a *attempt) logWrite(ctx context.Context) {
+	if a.effect != ReadOnly {
+		a.state.Audit(ctx, slog.LevelInfo, "write", a.facts()...)
+	}
 }
 
 // toolEffect returns the effect of the tool, whatever the arguments.

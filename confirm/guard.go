@@ -117,6 +117,9 @@ func (g *Guard) callTool(ctx context.Context, next mcp.MethodHandler, req *mcp.C
 	if a.halted != nil {
 		return a.stop(ctx, a.halted)
 	}
+	if a.rule.AsksItself && !call.AsksForInput(res) { // only now is it known to have got its yes
+		a.logWrite(ctx)
+	}
 	if result, ok := res.(*mcp.CallToolResult); ok && err == nil && call.AsksForInput(res) && len(a.granted) > 0 {
 		// The handler has questions of its own, and the yes must outlive them.
 		out := *result
