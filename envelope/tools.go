@@ -48,7 +48,7 @@ func (x *exchange) definition(c *cleaner, tool mcp.Tool) *mcp.Tool {
 	}
 	tool.InputSchema = c.schema(c.marshal(tool.InputSchema))
 
-	if !label.Trusted() {
+	if !label.Trusted() && !strings.Contains(tool.Description, Instruction) {
 		if tool.Description != "" {
 			tool.Description += "\n\n"
 		}

@@ -67,7 +67,7 @@ func outcomePage(record pending.Record) page {
 		return notice(http.StatusOK, "Approved", "The call can run once, until "+clock(record.Request.Expires)+
 			". If the agent does not carry on by itself, tell it to repeat the call. You can close this page.")
 	case pending.Used:
-		return notice(http.StatusOK, "Approved and used", "The agent has used this approval. It cannot be used again.")
+		return notice(http.StatusOK, "Approved and used", "The agent has taken this approval, and the call was let through unless the passkey had been revoked. It cannot be used again.")
 	case pending.Denied:
 		return notice(http.StatusOK, "Denied", "This call was denied, and will not run. You can close this page.")
 	}
