@@ -69,7 +69,8 @@ func TestOnlyWhatHugoReadsIsAPage(t *testing.T) {
 
 func TestBacklinks(t *testing.T) {
 	needHugo(t)
-	a := start(t, newSite(t, "content/posts/target.md", "---\ndate: 2025-01-01\nslug: été\naliases: [/old/]\n---\n[self](#top)", "content/posts/from.md", `---
+	a := start(t, newSite(t, "content/posts/target.md", "---\ndate: 2025-01-01\nslug: été\naliases: [/old/]\n---\n[self](#top)", "content/raw.html", "<div>\n\n    <a href='/2026/hello/'>indented</a></div>",
+		"content/posts/from.md", `---
 date: 2025-02-02
 ---
 [*ref*]({{< ref "target#part" >}}) [named]({{% relref path="/posts/target.md" %}} "title") [by reference][1]
@@ -86,7 +87,7 @@ date: 2025-02-02
 	require.Len(t, found.Pages, 1)
 	assert.ElementsMatch(t, []string{"ref", "named", "by reference", "file", "relative", "absolute", "picture", "HTML & more", "",
 		"https://garden.example/old/", "footnote"}, found.Pages[0].AnchorTexts)
-	assert.Equal(t, []string{"_index", "about"}, a.slugs("get_backlinks", args{"slug": "posts/hello"}))
+	assert.Equal(t, []string{"_index", "about", "raw"}, a.slugs("get_backlinks", args{"slug": "posts/hello"}))
 }
 
 // Hugo builds each destination as a ref, a Markdown link and raw HTML, from each

@@ -194,7 +194,7 @@ func (s *Site) read(file string) *Page {
 	slices.Sort(p.terms)
 	p.terms = slices.Compact(p.terms)
 	p.folded = fold(strings.Join(append(words, p.Body), "\n"))
-	p.links = sync.OnceValue(func() []link { return s.config.linksIn(p.Body) })
+	p.links = sync.OnceValue(func() []link { return s.config.linksIn(file, p.Body) })
 	return p
 }
 

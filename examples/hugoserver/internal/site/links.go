@@ -38,9 +38,9 @@ var (
 	)
 )
 
-// linksIn finds the links in a body. A shortcode is no valid destination to a
+// linksIn finds the links in the body of a file. A shortcode is no valid destination to a
 // Markdown parser, so each ref is first swapped for one that is.
-func (c *config) linksIn(body string) (links []link) {
+func (c *config) linksIn(file, body string) (links []link) {
 	add := func(l link, destination string) {
 		var err error
 		if l.url, err = url.Parse(destination); err == nil && l.url.Opaque == "" && l.url.Host+l.url.Path != "" {
@@ -64,7 +64,7 @@ func (c *config) linksIn(body string) (links []link) {
 
 	var href, text string
 	var hook bool
-	for tokens := html.NewTokenizer(toHTML([]byte(body))); tokens.Next() != html.ErrorToken; {
+	for tokens := html.NewTokenizer(toHTML(file, []byte(body))); tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
 		if href != "" && token.Type == html.TextToken && len(text) < 1000 {
 			text += token.Data
@@ -95,7 +95,10 @@ func (c *config) linksIn(body string) (links []link) {
 // fromMarkdown is the attribute that tells a Markdown link from one in raw HTML.
 const fromMarkdown = "data-markdown"
 
-func toHTML(body []byte) *bytes.Buffer {
+func toHTML(file string, body []byte) *bytes.Buffer {
+	if strings.HasPrefix(strings.ToLower(path.Ext(file)), ".htm") {
+		return bytes.NewBuffer(body)
+	}
 	var page bytes.Buffer
 	tree := markdown.Parser().Parse(goldtext.NewReader(body))
 	_ = ast.Walk(tree, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
