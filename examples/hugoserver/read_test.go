@@ -69,7 +69,7 @@ func TestOnlyWhatHugoReadsIsAPage(t *testing.T) {
 
 func TestBacklinks(t *testing.T) {
 	needHugo(t)
-	a := start(t, newSite(t, "content/posts/target.md", "---\ndate: 2025-01-01\nslug: été\naliases: [/old/]\n---\n[self](#top)", "content/raw.html", "<div>\n\n    <a href='/2026/hello/'>indented</a></div>",
+	dir := newSite(t, "content/posts/target.md", "---\ndate: 2025-01-01\nslug: été\naliases: [/old/]\n---\n[self](#top)", "content/raw.html", "<div>\n\n    <a href='/2026/hello/'>indented</a></div>",
 		"content/posts/from.md", `---
 date: 2025-02-02
 ---
@@ -82,7 +82,9 @@ date: 2025-02-02
 [other host](https://other.example/2025/été/) [no such address](/2024/target/) [escaped]({{</* ref "target" */>}}) `+"`[code](/old/)`"+`
 
 [1]: {{< ref "target" >}}
-`), nil)
+`)
+	dir.put(t, "hugo.toml", "security.allowContent = ['.*']\n"+dir.read(t, "hugo.toml")) // or Hugo refuses HTML pages
+	a := start(t, dir, nil)
 	found := get[site.Results](a, "get_backlinks", args{"slug": "posts/target"})
 	require.Len(t, found.Pages, 1)
 	assert.ElementsMatch(t, []string{"ref", "named", "by reference", "file", "relative", "absolute", "picture", "HTML & more", "",
