@@ -42,3 +42,12 @@ func ExampleFind() {
 	// 7 "\u202e" bidi control
 	// 17 "\x00" control
 }
+
+func ExampleAddsPayload() {
+	const old = "Tea\U000E0068\U000E0069"
+	fmt.Println(sanitize.AddsPayload(old, old+", and a soft hy\u00adphen"))
+	fmt.Println(sanitize.AddsPayload(old, old+old))
+	// Output:
+	// false
+	// true
+}

@@ -72,6 +72,26 @@ func Find(s string) []Finding {
 	return found
 }
 
+// AddsPayload reports whether after holds a [Payload] that before does not, or
+// holds one more often. A tool that stores text can refuse such an edit, and
+// still accept one that leaves an old payload where it was.
+func AddsPayload(before, after string) bool {
+	count := map[string]int{}
+	for sc := newScanner(before, &marking); sc.next(); {
+		if sc.class == Payload {
+			count[sc.text()]++
+		}
+	}
+	for sc := newScanner(after, &marking); sc.next(); {
+		if sc.class == Payload {
+			if count[sc.text()]--; count[sc.text()] < 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 const bom = "\uFEFF"
 
 // A scanner walks a string, and passes over what its automaton vouches for.

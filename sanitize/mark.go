@@ -35,25 +35,32 @@ func Mark(s string) string {
 	if !sc.next() {
 		return s
 	}
-	var b strings.Builder
-	b.Grow(len(s) + maxGrowth*suspects(s, sc.start))
+	// Most text has few findings, and fits in the first buffer. The second has
+	// room for the worst that the rest can do.
+	var usual, ample strings.Builder
+	b := &usual
+	b.Grow(len(s) + len(s)/8 + 4*maxGrowth)
 	var buf [256]byte // gathers small pieces, which are slow to write one by one
 	out, done := buf[:0], 0
 	for more := true; more; more = sc.next() {
+		if b == &usual {
+			if size := b.Len() + len(out) + len(s) - done; size+growthBound(sc.text()) > b.Cap() {
+				b = &ample
+				b.Grow(size + growthBound(s[sc.start:]))
+				b.WriteString(usual.String())
+			}
+		}
 		if gap := s[done:sc.start]; len(out)+len(gap) < len(buf)/2 {
 			out = append(out, gap...)
 		} else {
-			out = flush(&b, out)
+			out = flush(b, out)
 			b.WriteString(gap)
 		}
-		out = appendMarker(&b, out, sc.text(), sc.class)
+		out = appendMarker(b, out, sc.text(), sc.class)
 		done = sc.end
 	}
 	b.Write(out)
 	b.WriteString(s[done:])
-	if b.Cap() > 2*b.Len() {
-		return strings.Clone(b.String()) // let go of the room that was not needed
-	}
 	return b.String()
 }
 
@@ -63,17 +70,16 @@ const short = 128
 // maxGrowth is the most bytes that marking adds for one character.
 const maxGrowth = len("⟦U+0000⟧") - 1
 
-// suspects counts the characters from s[i] on that Mark may replace.
-func suspects(s string, i int) (count int) {
-	sc := newScanner(s, &marking)
-	for i < len(s) {
-		p, n := first(s[i:])
-		if p&(invisible|malformed|bracket) != 0 {
-			count++
+// growthBound returns the most bytes that marking can add to s.
+func growthBound(s string) (n int) {
+	for i := range len(s) {
+		if c := s[i]; c >= utf8.RuneSelf {
+			n += maxGrowth / 2 // a character takes two such bytes, or more
+		} else {
+			n += maxGrowth * int(asciiProps[c]&invisible/invisible)
 		}
-		i = sc.skip(i + n)
 	}
-	return count
+	return n
 }
 
 func flush(b *strings.Builder, out []byte) []byte {

@@ -36,7 +36,7 @@ func Restore(s string) (string, error) {
 	var b strings.Builder
 	b.Grow(len(s))
 	var chain tally // the markers since the last other text
-	done := 0
+	done, touches := 0, false
 	for ; size > 0; at, body, size = nextMarker(s, done) {
 		if at > done || body == markedBracket {
 			chain = tally{}
@@ -46,9 +46,12 @@ func Restore(s string) (string, error) {
 			return "", err
 		}
 		done = at + size
+		prev, _ := last(s[:at])
+		next, _ := first(s[done:])
+		touches = touches || (prev|next)&invisible != 0
 	}
 	b.WriteString(s[done:])
-	if joinsPayload(s, b.String()) {
+	if touches && joinsPayload(s, b.String()) {
 		return "", errPayload
 	}
 	return b.String(), nil

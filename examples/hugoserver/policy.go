@@ -84,14 +84,8 @@ func (t *tools) previewPublish(ctx context.Context, _ confirm.Call) (confirm.Pre
 // refuseSmuggled fails if after has a hidden payload that before does not. Hugo
 // turns character references into characters, so they count.
 func refuseSmuggled(field string, before, after any) error {
-	payloads := map[string]int{}
-	for _, found := range sanitize.Find(html.UnescapeString(fmt.Sprint(before))) {
-		payloads[found.Text]++
-	}
-	for _, found := range sanitize.Find(html.UnescapeString(fmt.Sprint(after))) {
-		if payloads[found.Text]--; found.Class == sanitize.Payload && payloads[found.Text] < 0 {
-			return &site.Error{Code: "hidden_text", Field: field, Message: "it has a run of invisible characters that can carry a message; remove it"}
-		}
+	if sanitize.AddsPayload(html.UnescapeString(fmt.Sprint(before)), html.UnescapeString(fmt.Sprint(after))) {
+		return &site.Error{Code: "hidden_text", Field: field, Message: "it has a run of invisible characters that can carry a message; remove it"}
 	}
 	return nil
 }
