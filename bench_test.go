@@ -160,7 +160,7 @@ func workloads() (all []workload) {
 	for _, lang := range []string{corpus.ASCII, "cmn_hans", "pes_1"} {
 		all = append(all, workload{"typed", lang, large, 10})
 	}
-	all = append(all, workload{"typed", corpus.ASCII, 3 << 20, 10}, workload{"dirty", corpus.ASCII, large, 10})
+	all = append(all, workload{"typed", corpus.ASCII, 1 << 20, 10}, workload{"dirty", corpus.ASCII, large, 10})
 	for _, kind := range []string{"records", "dirty", "respond", "text", "error", "resource", "arguments", "http"} {
 		all = append(all, workload{kind, "fra", small, 10}, workload{kind, "fra", medium, 10})
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpcordon/mcpcordon/examples/internal/exampletest"
+	"github.com/mcpcordon/mcpcordon/internal/bench"
 	"github.com/mcpcordon/mcpcordon/internal/mcptest"
 )
 
@@ -51,18 +52,19 @@ func corpus(b *testing.B, n int) string {
 	return folder(b, files)
 }
 
+// BenchmarkIndex compares indexing 10,000 pages with indexing 1,000.
 func BenchmarkIndex(b *testing.B) {
-	for _, n := range []int{1000, 10_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			dir := corpus(b, n)
-			for b.Loop() {
-				idx, err := openIndex(indexFile(b), dir)
-				require.NoError(b, err)
-				require.NoError(b, idx.crawl(b.Context(), os.DirFS(dir)))
-				require.NoError(b, idx.db.Close())
-			}
-		})
+	crawl := func(dir string) func() {
+		return func() {
+			idx, err := openIndex(indexFile(b), dir)
+			require.NoError(b, err)
+			require.NoError(b, idx.crawl(b.Context(), os.DirFS(dir)))
+			require.NoError(b, idx.db.Close())
+		}
 	}
+	ratio, small := bench.Compare(b, crawl(corpus(b, 1000)), crawl(corpus(b, 10_000)))
+	b.ReportMetric(ratio, "x-1000-pages")
+	b.ReportMetric(ratio*small, "seconds")
 }
 
 // BenchmarkSearch times whole calls to the built program, on 10,000 pages.

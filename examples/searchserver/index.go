@@ -31,6 +31,7 @@ var schema = fmt.Sprintf(`
 	CREATE TABLE IF NOT EXISTS bodies (id INTEGER PRIMARY KEY, text TEXT, html TEXT);
 	CREATE TABLE IF NOT EXISTS previews (id INTEGER PRIMARY KEY AUTOINCREMENT, url TEXT UNIQUE, at TEXT DEFAULT (%[3]s));
 	CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize=ascii, content='', contentless_delete=1);
+	INSERT INTO words (words, rank) VALUES ('hashsize', 33554432); -- one segment for each batch, so few to merge
 	CREATE TRIGGER IF NOT EXISTS forget AFTER DELETE ON pages BEGIN
 		DELETE FROM bodies WHERE id = old.id;
 		DELETE FROM words WHERE rowid = old.id;
