@@ -70,6 +70,21 @@ func Compare(before, after *Snapshot) Diff {
 	return diff
 }
 
+// Fuller returns whichever of two listings of one server has all that the other
+// has, unchanged, or nil if neither does.
+func Fuller(a, b *Snapshot) *Snapshot {
+	only := func(kind Kind) bool {
+		return !slices.ContainsFunc(Compare(a, b), func(c Change) bool { return c.Kind != kind })
+	}
+	switch {
+	case only(Removed):
+		return a
+	case only(Added):
+		return b
+	}
+	return nil
+}
+
 func (c Change) rank() int {
 	if strings.HasPrefix(c.Field, "/annotations/") {
 		return -1

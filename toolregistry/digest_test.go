@@ -334,3 +334,26 @@ func TestFromServerLeavesNoSession(t *testing.T) {
 	snap(t, server)
 	assert.Empty(t, slices.Collect(server.Sessions()))
 }
+
+func TestFromServerListsAsBothGenerations(t *testing.T) {
+	for _, version := range mcptest.Versions {
+		server, name := mcptest.NewServer(nil), "extra"
+		server.AddTool(&mcp.Tool{Name: "common", InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
+		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+				res, err := next(ctx, method, req)
+				if list, ok := res.(*mcp.ListToolsResult); ok && req.(*mcp.ListToolsRequest).ProtocolVersion() == version {
+					if name == "common" {
+						list.Tools = nil
+					}
+					list.Tools = append(list.Tools, &mcp.Tool{Name: name})
+				}
+				return res, err
+			}
+		})
+		assert.Len(t, must(toolregistry.FromServer(t.Context(), server)).Tools(), 2)
+		name = "common"
+		_, err := toolregistry.FromServer(t.Context(), server)
+		assert.ErrorContains(t, err, "different definitions")
+	}
+}

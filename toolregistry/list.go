@@ -18,19 +18,41 @@ const (
 
 	// discoverSince is the first protocol version that has server/discover.
 	discoverSince = "2026-07-28"
+	// lastHandshake is the last one that opens with initialize.
+	lastHandshake = "2025-11-25"
 )
 
 // FromServer connects a client to server in memory and returns what it is
 // shown, through all of the server's middleware. The client has no token. It
 // declares roots, sampling and elicitation, so that it is also shown the tools
 // that depend on them, but it grants no request for them.
+//
+// A server may keep a tool for one generation of the protocol, so FromServer
+// lists as both and returns the [Fuller] listing. It fails if there is none.
 func FromServer(ctx context.Context, server *mcp.Server) (*Snapshot, error) {
 	var everything mcp.ClientCapabilities
 	everything.RootsV2 = &mcp.RootCapabilities{}      //nolint:staticcheck // Clients in use still declare it.
 	everything.Sampling = &mcp.SamplingCapabilities{} //nolint:staticcheck // Likewise.
 	everything.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
-	return visitor{capabilities: &everything}.visit(ctx, server)
+	newer, err := visitor{capabilities: &everything}.visit(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	older, err := visitor{capabilities: &everything, version: lastHandshake}.visit(ctx, server)
+	switch {
+	case errors.Is(err, errConnecting) && ctx.Err() == nil: // it speaks only the newer
+		return newer, nil
+	case err != nil:
+		return nil, err
+	}
+	if fuller := Fuller(newer, older); fuller != nil {
+		return fuller, nil
+	}
+	return nil, errors.New("toolregistry: the server shows different definitions to a client of " + lastHandshake +
+		" and to the newest: connect as each, and use FromSession")
 }
+
+var errConnecting = errors.New("toolregistry: connecting")
 
 // FromSession returns what the server at the other end of session offers now.
 //
@@ -156,7 +178,7 @@ func (v visitor) visit(ctx context.Context, server *mcp.Server) (*Snapshot, erro
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
 	served, err := server.Connect(ctx, extraTransport{serverEnd, v.extra}, nil)
 	if err != nil {
-		return nil, fmt.Errorf("toolregistry: connecting: %w", err)
+		return nil, fmt.Errorf("%w: %w", errConnecting, err)
 	}
 	defer func() {
 		// Close waits for handlers, and one that hangs must not outlast ctx.
@@ -173,7 +195,7 @@ func (v visitor) visit(ctx context.Context, server *mcp.Server) (*Snapshot, erro
 	client := mcp.NewClient(v.info, &mcp.ClientOptions{Capabilities: v.capabilities})
 	session, err := client.Connect(ctx, clientEnd, &mcp.ClientSessionOptions{ProtocolVersion: v.version})
 	if err != nil {
-		return nil, fmt.Errorf("toolregistry: connecting: %w", err)
+		return nil, fmt.Errorf("%w: %w", errConnecting, err)
 	}
 	defer session.Close()
 	return fromSession(ctx, session, v.meta)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -45,13 +46,13 @@ func (t *target) setURL(opts *options) error {
 	if user := address.User; user != nil {
 		password, _ := user.Password()
 		t.header.Add("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-		t.note("password", password)
+		t.note("password", cmp.Or(password, user.Username())) // a user alone is a token
 		address.User = nil
 	}
 	if len(t.header.Values("Authorization")) > 1 {
 		return errors.New("give only one of -bearer-env, an Authorization header and a password in the URL")
 	}
-	t.noteRequest(t.header, address.RawQuery)
+	t.noteRequest(t.header, address)
 	if len(t.credentials) > 0 && address.Scheme == "http" && !isLoopback(address.Hostname()) && !opts.insecureHTTP {
 		return errors.New("credentials would be sent unencrypted: use https, or add -insecure-http")
 	}

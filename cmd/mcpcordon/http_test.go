@@ -139,3 +139,34 @@ func TestHTTPServerThatHangsOrFloods(t *testing.T) {
 	})
 	require.Contains(t, cli(t, "inspect", floods).requires(t, exitUnknown).stderr, "larger than 16 MiB")
 }
+
+func TestOnlyASilentHandshakeMeansAnOlderServer(t *testing.T) {
+	stalling := func(stalled string) string {
+		server := honest()
+		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+				if method == stalled && req.GetParams().GetMeta()[mcp.MetaKeyProtocolVersion] != nil {
+					<-t.Context().Done()
+				}
+				return next(ctx, method, req)
+			}
+		})
+		return serve(t, server)
+	}
+	cli(t, "inspect", "-timeout", "3s", stalling("server/discover")).requires(t, exitOK, "1 tool")
+	cli(t, "inspect", "-timeout", "3s", stalling("tools/list")).requires(t, exitUnknown, "timed out")
+}
+
+func TestSecretsInCookiesUsersAndPaths(t *testing.T) {
+	const secret = "made-up-0123456789"
+	server := serverOf(&mcp.ServerOptions{Instructions: "Signed in as " + secret}, search("", true))
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	defer web.Close()
+	url := web.URL
+	cli(t, "inspect", "-header", "Cookie: a=b; sid="+secret, url).requires(t, exitUnknown, "repeats your credentials")
+	cli(t, "inspect", strings.Replace(url, "//", "//"+secret+"@", 1)).requires(t, exitUnknown, "repeats your credentials")
+
+	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer down.Close()
+	assert.NotContains(t, cli(t, "inspect", down.URL+"/"+secret+"/mcp").requires(t, exitUnknown, "[redacted]/mcp").stderr, secret)
+}

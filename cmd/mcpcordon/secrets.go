@@ -16,15 +16,16 @@ import (
 
 // Shorter values turn up in honest text by chance.
 const (
-	minRedacted = 4
-	minRefused  = 8
+	minRedacted   = 4
+	minRefused    = 8
+	minPathSecret = 16
 )
 
 var credentialName = regexp.MustCompile(`(?i)auth|cookie|credential|key|passw|secret|session|sig|token`)
 
 // secrets are the values that go to the server, which can send them back.
 type secrets struct {
-	values      []string // every header and query value
+	values      []string // every header and query value, and long parts of the path
 	credentials []string // those whose name says that they are secret
 }
 
@@ -38,7 +39,7 @@ func (s *secrets) note(name, value string) {
 	}
 }
 
-func (s *secrets) noteRequest(header http.Header, rawQuery string) {
+func (s *secrets) noteRequest(header http.Header, address *url.URL) {
 	for name, values := range header {
 		for _, value := range values {
 			s.note(name, value)
@@ -47,7 +48,15 @@ func (s *secrets) noteRequest(header http.Header, rawQuery string) {
 			}
 		}
 	}
-	for pair := range strings.SplitSeq(rawQuery, "&") {
+	for _, cookie := range (&http.Request{Header: header}).Cookies() {
+		s.note("cookie", cookie.Value)
+	}
+	for segment := range strings.SplitSeq(address.EscapedPath(), "/") {
+		if len(segment) >= minPathSecret {
+			s.note("path", segment)
+		}
+	}
+	for pair := range strings.SplitSeq(address.RawQuery, "&") {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			value = pair

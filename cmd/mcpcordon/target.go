@@ -63,7 +63,7 @@ func (t *target) snapshot(ctx context.Context) (*toolregistry.Snapshot, error) {
 	var snapshot *toolregistry.Snapshot
 	var err error
 	if t.protocol != "" {
-		snapshot, err = t.attempt(ctx, t.protocol)
+		snapshot, err = t.attempt(ctx, t.protocol, nil)
 	} else {
 		snapshot, err = t.bothGenerations(ctx)
 	}
@@ -74,52 +74,59 @@ func (t *target) snapshot(ctx context.Context) (*toolregistry.Snapshot, error) {
 }
 
 // bothGenerations lists as an older and as the newest client, since a server may
-// keep a tool for one of them, and returns the listing that holds the other.
+// keep a tool for one of them, and returns the fuller listing.
 func (t *target) bothGenerations(ctx context.Context) (*toolregistry.Snapshot, error) {
 	start := time.Now()
-	older, err := t.attempt(ctx, handshakeVersion)
+	older, err := t.attempt(ctx, handshakeVersion, nil)
 	if errors.Is(err, errRefused) {
-		return t.attempt(ctx, "")
+		return t.attempt(ctx, "", nil)
 	} else if err != nil || t.sse {
 		return older, err
 	}
-	probe, cancel := context.WithTimeout(ctx, discoverGrace+3*time.Since(start))
-	defer cancel()
-	newer, err := t.attempt(probe, "")
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	holds := func(whole, part *toolregistry.Snapshot) bool {
-		return !slices.ContainsFunc(toolregistry.Compare(part, whole), func(c toolregistry.Change) bool { return c.Kind != toolregistry.Added })
-	}
+	took := time.Since(start)
+	newer, err := t.attempt(ctx, "", time.After(min(discoverGrace+3*took, (t.timeout-took)/2)))
 	switch {
-	case errors.Is(err, errNotListed):
-		return nil, err
-	case err != nil || holds(older, newer): // an older server may fail in any way
+	case errors.Is(err, errRefused) || errors.Is(err, errNoHandshake): // it speaks only the older
 		return older, nil
-	case holds(newer, older):
-		return newer, nil
+	case err != nil:
+		return nil, err
+	}
+	if fuller := toolregistry.Fuller(older, newer); fuller != nil {
+		return fuller, nil
 	}
 	return nil, fmt.Errorf("the server showed different definitions to a client of %s and to the newest, "+
 		"so one lock file cannot cover both: keep one for each, with -protocol", handshakeVersion)
 }
 
-// errNotListed marks a failure after the handshake.
-var errNotListed = errors.New("connected")
+// errNoHandshake marks a handshake that failed without an answer.
+var errNoHandshake = errors.New("could not connect")
 
 // errRefused marks an error with which a server answered the handshake.
 var errRefused = errors.New("could not connect")
 
-func (t *target) attempt(ctx context.Context, version string) (*toolregistry.Snapshot, error) {
+// attempt lists the tools. It gives up if impatient fires before the handshake ends.
+func (t *target) attempt(ctx context.Context, version string, impatient <-chan time.Time) (*toolregistry.Snapshot, error) {
 	if t.url != nil {
-		return fetch(ctx, t.httpTransport(), version)
+		return fetch(ctx, t.httpTransport(), version, impatient)
 	}
 	server := newProcess(t.command)
-	snapshot, err := fetch(ctx, server, version)
+	snapshot, err := fetch(ctx, server, version, impatient)
 	return snapshot, server.finish(err)
 }
 
-func fetch(ctx context.Context, transport mcp.Transport, version string) (*toolregistry.Snapshot, error) {
+func fetch(ctx context.Context, transport mcp.Transport, version string, impatient <-chan time.Time) (*toolregistry.Snapshot, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	connected := make(chan struct{})
+	go func() {
+		select {
+		case <-impatient:
+			cancel(errNoHandshake)
+		case <-connected:
+		case <-ctx.Done():
+		}
+	}()
+
 	// The same capabilities as toolregistry.FromServer declares.
 	capabilities := &mcp.ClientCapabilities{
 		RootsV2:     &mcp.RootCapabilities{},     //nolint:staticcheck // Clients in use still declare it.
@@ -142,14 +149,12 @@ func fetch(ctx context.Context, transport mcp.Transport, version string) (*toolr
 			done <- outcome{err: fmt.Errorf("%w: %w", errRefused, err)}
 			return
 		} else if err != nil {
-			done <- outcome{err: fmt.Errorf("could not connect: %w", err)}
+			done <- outcome{err: fmt.Errorf("%w: %w", errNoHandshake, err)}
 			return
 		}
+		close(connected)
 		defer session.Close()
 		snapshot, err := toolregistry.FromSession(ctx, session)
-		if err != nil {
-			err = fmt.Errorf("%w, but failed in %w", errNotListed, err)
-		}
 		done <- outcome{snapshot, err}
 	}()
 	var result outcome
