@@ -97,10 +97,11 @@ func TestOpeningTheLinkIsNoApproval(t *testing.T) {
 func TestSignedHoldsWhateverTheEffect(t *testing.T) {
 	signed := confirm.Rule{Signed: true}
 	s := newSite(mcpcordon.Policy{Confirm: confirm.Options{Approver: &desk{}, Rules: map[string]confirm.Rule{
+		"read":   {Signed: true, EffectFor: func(context.Context, confirm.Call) (confirm.Effect, error) { return 0, nil }},
 		"status": signed, "note": signed, "post": signed, "delete": {Signed: true, EffectFor: methodRules["struct"]},
 	}}})
 	session := mcptest.Connect(t, s.server(), mcptest.Modern, nil)
-	for _, tool := range []string{"status", "note", "post", "delete"} {
+	for _, tool := range []string{"read", "status", "note", "post", "delete"} {
 		requireRefused(t, mcptest.Call(t, session, tool, `{"method":"delete"}`), link)
 	}
 	requireRan(t, mcptest.Call(t, session, "delete", `{"method":"list"}`))

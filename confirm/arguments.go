@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func (a *attempt) prepare() (err error) {
 		return errNotObject
 	}
 	schema := a.inputSchema()
-	a.known = slices.Collect(maps.Keys(schema.Properties))
+	a.schema = schema
 	if name := a.rule.Declared; name != "" {
 		a.declared = object.Get(name) == "true" // before defaults, which are no decision
 		if schema.Properties[name] == nil && object.Delete(name) {
@@ -44,15 +43,12 @@ func (a *attempt) prepare() (err error) {
 	if err := decode([]byte(text), &values); err != nil {
 		return errNotObject
 	}
-	depth := 1 // below that, a person sees both names of a pair
-	if a.rule.readsArguments() {
-		depth = jsonwalk.MaxDepth
-	}
-	if unclearNames(values, schema, depth) {
+	// A person is shown both of two undeclared names, unless there are too many.
+	if unclearNames(values, schema, a.rule.readsArguments() || len(values) > extraLimit) {
 		return errNameCase
 	}
 	if a.rule.readsArguments() {
-		if text, err = withDefaults(text, values, schema); err != nil {
+		if text, err = withDefaults(text, schema); err != nil {
 			return err
 		}
 	}
@@ -77,8 +73,12 @@ func (a *attempt) inputSchema() *jsonschema.Schema {
 	return &schema
 }
 
-// withDefaults returns text, which decodes to values, with defaults written in.
-func withDefaults(text string, values map[string]any, schema *jsonschema.Schema) (string, error) {
+// withDefaults returns text, an object, with defaults written in.
+func withDefaults(text string, schema *jsonschema.Schema) (string, error) {
+	var values map[string]any
+	if err := decode([]byte(text), &values); err != nil {
+		return "", errNotObject
+	}
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
 		return text, nil // the SDK accepts such a schema only for a raw handler
@@ -104,15 +104,15 @@ func count(value any) int {
 }
 
 // unclearNames reports whether a decoder that ignores letter case would read
-// value differently: a name differs only by case from a declared one or, in
-// the first depth levels, from any other. The keys of a declared map are data.
-func unclearNames(value any, schema *jsonschema.Schema, depth int) bool {
+// value differently: a name differs only by case from a declared one or, if
+// undeclared is set, from any other. The keys of a declared map are data.
+func unclearNames(value any, schema *jsonschema.Schema, undeclared bool) bool {
 	if schema == nil {
 		schema = &jsonschema.Schema{}
 	}
 	switch value := value.(type) {
 	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items, depth) })
+		return slices.ContainsFunc(value, func(item any) bool { return unclearNames(item, schema.Items, undeclared) })
 	case map[string]any:
 		fold := func(name string) string { return strings.ToUpper(strings.ToLower(name)) }
 		isMap := schema.Properties == nil && schema.AdditionalProperties != nil
@@ -126,9 +126,9 @@ func unclearNames(value any, schema *jsonschema.Schema, depth int) bool {
 				if seen[fold(name)] && !isMap {
 					return true
 				}
-				seen[fold(name)], child = depth > 0, schema.AdditionalProperties
+				seen[fold(name)], child = undeclared, schema.AdditionalProperties
 			}
-			if unclearNames(member, child, depth-1) {
+			if unclearNames(member, child, undeclared) {
 				return true
 			}
 		}
@@ -151,7 +151,7 @@ func (c Call) Decode(v any) error {
 	if err := decode(c.Arguments, &values); err != nil {
 		return fmt.Errorf("invalid arguments: %w", err)
 	}
-	if unclearNames(values, fields, 0) {
+	if unclearNames(values, fields, false) {
 		return errNameCase
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -28,7 +29,7 @@ type attempt struct {
 
 	params    mcp.CallToolParamsRaw // as the handler will get them
 	canonical string                // the arguments, once prepare has run
-	known     []string              // the arguments that the schema declares
+	schema    *jsonschema.Schema
 	declared  bool
 	effect    Effect
 	status    taint.Status
@@ -59,10 +60,11 @@ func (a *attempt) admit(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.effect, err = a.judge(ctx); err != nil {
+	perCall, err := a.judge(ctx)
+	if a.effect = cmp.Or(perCall, a.toolEffect()); err != nil {
 		return err
 	}
-	signed := a.rule.Signed && (a.effect != ReadOnly || a.rule.EffectFor == nil)
+	signed := a.rule.Signed && perCall != ReadOnly
 	if a.effect == ReadOnly && !signed {
 		return nil
 	}
@@ -101,19 +103,19 @@ func (a *attempt) toolEffect() Effect {
 	return EffectOf(a.tool)
 }
 
+// judge returns the effect that the rule finds in the arguments, if any.
 func (a *attempt) judge(ctx context.Context) (Effect, error) {
-	effect := a.toolEffect()
 	if a.rule.EffectFor == nil {
-		return effect, nil
+		return 0, nil
 	}
-	perCall, err := a.rule.EffectFor(ctx, a.call())
+	effect, err := a.rule.EffectFor(ctx, a.call())
 	if err != nil {
-		return effect, ruleError{err}
+		return 0, ruleError{err}
 	}
-	if !perCall.valid() {
-		return effect, errors.New("EffectFor returned no valid Effect")
+	if !effect.valid() {
+		return 0, errors.New("EffectFor returned no valid Effect")
 	}
-	return cmp.Or(perCall, effect), nil
+	return effect, nil
 }
 
 func (a *attempt) call() Call {

@@ -3,7 +3,6 @@ package confirm
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -63,13 +62,18 @@ func (a *attempt) message(preview Preview) string {
 }
 
 // arguments returns a line for each argument. JSON's quoting keeps it on that line.
+// The schema's defaults are shown too, since the SDK gives them to a typed handler.
 func (a *attempt) arguments(limit int) string {
-	object, _ := jsonwalk.ParseObject(a.canonical)
+	doc, err := withDefaults(a.canonical, a.schema)
+	if err != nil { // the SDK will fail in the same way
+		doc = a.canonical
+	}
+	object, _ := jsonwalk.ParseObject(doc)
 	var known, extra []string
 	omitted := 0
 	for _, m := range object {
 		list := &known
-		if !slices.Contains(a.known, m.Name) {
+		if a.schema.Properties[m.Name] == nil {
 			if list = &extra; len(extra) == extraLimit {
 				omitted++
 				continue

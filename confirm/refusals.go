@@ -34,7 +34,7 @@ var (
 
 	errNotObject = notRun("bad_arguments", "the arguments must be one JSON object, in valid Unicode and with no name twice in an object.")
 	errNameCase  = notRun("ambiguous_arguments", "the name of an argument differs only in letter case from another, or from the one in the input schema. "+
-		"Spell each name exactly as the schema does.")
+		"Send one name of each such pair, spelled as in the schema.")
 )
 
 func errUndeclared(argument string) error {

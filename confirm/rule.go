@@ -64,7 +64,8 @@ type Rule struct {
 	// there and taken out before the handler.
 	Declared string
 	// Signed makes every call wait for approval through [Options].Approver, outside
-	// the client, whatever its effect. Only EffectFor can spare one, as ReadOnly.
+	// the client, whatever its effect. A call is spared only if EffectFor returns
+	// ReadOnly, or if the tool AsksItself and its handler does not call [Ask].
 	Signed bool
 
 	// InsecureDeclaredOnly accepts the Declared argument in place of a person.

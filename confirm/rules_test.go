@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -101,13 +102,21 @@ func TestPersonApprovesWhatTheHandlerGets(t *testing.T) {
 	s.extend = func(server *mcp.Server) {
 		server.AddTool(&mcp.Tool{Name: "edit", InputSchema: json.RawMessage(`{"type":"object","properties":{"path":{},"draft":{"default":false}}}`)}, s.run)
 	}
-	session := mcptest.Connect(t, s.server(), mcptest.Modern, (&person{answer: yes}).client())
-	for _, tool := range []string{"edit", "delete"} {
-		requireRefused(t, mcptest.Call(t, session, tool, `{"path":"scratch","Path":"ledger"}`), "letter case")
+	p := &person{answer: yes}
+	session := mcptest.Connect(t, s.server(), mcptest.Modern, p.client())
+	padded := map[string]any{"path": "scratch", "Path": "ledger"}
+	requireRefused(t, mcptest.Call(t, session, "edit", mcptest.JSON(t, padded)), "letter case")
+	for i := range 20 {
+		padded[fmt.Sprint("A", i)] = 0
 	}
-	const partial = `{"path":"a","env":{"proxy":1,"PROXY":2}}`
+	requireRefused(t, mcptest.Call(t, session, "delete", mcptest.JSON(t, padded)), "letter case")
+
+	const partial = `{"path":"a","proxy":1,"PROXY":2}`
 	requireRan(t, mcptest.Call(t, session, "edit", partial))
 	assert.Equal(t, []string{"edit" + partial}, s.ran())
+	for _, shown := range []string{`"proxy": 1`, `"PROXY": 2`, `"draft": false`} {
+		assert.Contains(t, p.asked()[0].Message, shown)
+	}
 }
 
 func TestMapKeysMayDifferByCase(t *testing.T) {
