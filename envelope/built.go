@@ -55,8 +55,8 @@ func (k resultKind) explainMarkers(doc string) string {
 
 // settle returns the label that holds for a constructor's result, which is
 // stricter if the handler has set an untrusted one before. An untrusted label
-// also covers the call. A trusted one must not: the handler may put this result
-// into another.
+// also covers the call. A trusted one neither does that nor overrules the table:
+// the handler may put this result into another.
 func settle(ctx context.Context, label provenance.Label) (provenance.Label, error) {
 	if !label.Valid() {
 		return "", fmt.Errorf("envelope: %q is not a valid provenance label", label)
@@ -65,7 +65,7 @@ func settle(ctx context.Context, label provenance.Label) (provenance.Label, erro
 		if !label.Trusted() {
 			state.SetLabel(string(label))
 		}
-		label = cmp.Or(provenance.Label(state.Label()), label)
+		label = provenance.Label(cmp.Or(state.Label(), state.Classified, string(label)))
 	}
 	return label, nil
 }

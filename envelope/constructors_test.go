@@ -87,13 +87,20 @@ func TestRespondCleansAndLabelsOnce(t *testing.T) {
 
 func TestTrustStaysWithTheResultThatClaimsIt(t *testing.T) {
 	server := mcptest.NewServer(nil)
-	addRaw(server, "overview", func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	addRaw(server, "dropped", func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		_, _, err := envelope.Respond(ctx, trusted, 3) // as in another tool's handler, reused
 		return textResult(payload), err
 	})
-	res := mcptest.Call(t, connect(t, server, provenance.Table{"overview": {Label: source}}), "overview", `{}`)
-	assert.Equal(t, source, provenance.Of(res.Meta))
-	assert.Equal(t, "⟦2 hidden⟧", mcptest.Text(t, res))
+	mcp.AddTool(server, &mcp.Tool{Name: "passed"}, func(ctx context.Context, _ *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, hit, error) {
+		res, _, err := envelope.Respond(ctx, trusted, 3)
+		return res, hit{Title: payload}, err
+	})
+	session := connect(t, server, provenance.Table{"passed": {Label: source}})
+	for _, tool := range []string{"dropped", "passed"} {
+		res := mcptest.Call(t, session, tool, `{}`)
+		assert.False(t, provenance.Of(res.Meta).Trusted())
+		assert.Contains(t, mcptest.Text(t, res), "⟦2 hidden⟧")
+	}
 }
 
 func TestFailIsAnUntrustedError(t *testing.T) {

@@ -107,7 +107,9 @@ func (x *exchange) inbound(ctx context.Context, next mcp.MethodHandler, req mcp.
 			params.Name, named.Params = name, &params
 			r, req = &named, &named
 		}
-		x.policy = x.layer.policy(r.Params.Name)
+		if x.policy = x.layer.policy(r.Params.Name); x.policy != unclassified {
+			x.state.Classified = string(x.policy.label)
+		}
 		if x.tool, err = x.state.Tool(ctx, next, r); err != nil {
 			return nil, err
 		}

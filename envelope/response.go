@@ -48,7 +48,7 @@ type responseFields[T any] Response[T]
 
 // Respond returns data as a successful result with the given label. An untrusted
 // label also covers the call, as with [provenance.Set]. A trusted one holds only
-// if the handler returns this result.
+// for this result, and gives way to an untrusted one in the table.
 //
 // Without the middleware nothing restores arguments, so a handler that stores
 // text must call sanitize.Restore on it.

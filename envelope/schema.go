@@ -42,11 +42,11 @@ func admitsMember(schema any) bool {
 // advertise returns a schema that accepts whatever schema accepts, both as it
 // is and once it has been cleaned and labelled.
 func advertise(schema string, usesText, declareMember bool) string {
-	r := relaxer{usesText: usesText}
+	r := relaxer{usesText: usesText, moved: map[string]bool{}}
 	out := r.schema(schema)
 	if r.exact && (r.relaxed || usesText) {
 		// A looser subschema is a stricter one under "not", "if" and "oneOf".
-		r = relaxer{usesText: usesText, dropExact: true}
+		r = relaxer{usesText: usesText, dropExact: true, moved: map[string]bool{}}
 		out = r.schema(schema)
 	}
 	root, ok := jsonwalk.ParseObject(out)
@@ -73,9 +73,9 @@ type relaxer struct {
 	usesText  bool
 	dropExact bool
 
-	relaxed bool     // a constraint was dropped
-	exact   bool     // a keyword depends on a subschema failing
-	moved   []string // the keywords whose subschemas are gone from their place
+	relaxed bool            // a constraint was dropped
+	exact   bool            // a keyword depends on a subschema failing
+	moved   map[string]bool // the names whose subschemas are gone from their place
 	refs    []string
 }
 
@@ -94,6 +94,9 @@ func (r *relaxer) schema(doc string) string {
 			if children, ok := jsonwalk.ParseObject(m.Value); ok {
 				for j := range children {
 					children[j].Value = r.schema(children[j].Value)
+					if name := children[j].Name; markKey(name) != name {
+						r.moved[name] = true
+					}
 				}
 				s[i].Value = children.String()
 			}
@@ -121,7 +124,7 @@ func (r *relaxer) drop(s *jsonwalk.Object, keywords ...string) {
 func (r *relaxer) move(s *jsonwalk.Object, keywords ...string) {
 	for _, keyword := range keywords {
 		if s.Delete(keyword) {
-			r.relaxed, r.moved = true, append(r.moved, keyword)
+			r.relaxed, r.moved[keyword] = true, true
 		}
 	}
 }
@@ -136,6 +139,9 @@ func (r *relaxer) dropStringConstraints(s *jsonwalk.Object) {
 		if r.affected(s.Get(keyword)) {
 			r.drop(s, keyword)
 		}
+	}
+	if r.affected(s.Get("dependencies")) {
+		r.move(s, "dependencies")
 	}
 	if s.Get("patternProperties") != "" { // a marked name may match no pattern
 		r.move(s, "patternProperties", "additionalProperties")
@@ -178,20 +184,21 @@ func renamed(name string) bool { return reserved(name) || markKey(name) != name 
 // there the object is left open.
 func (r *relaxer) followRenames(s *jsonwalk.Object) {
 	properties, _ := jsonwalk.ParseObject(s.Get("properties"))
-	for _, m := range slices.Clone(properties) {
-		switch name := shiftKey(m.Name); {
-		case !renamed(m.Name):
-			continue
-		case name == m.Name:
-			properties.Delete(m.Name)
+	if slices.ContainsFunc(properties, func(m jsonwalk.Member) bool { return renamed(m.Name) }) {
+		listed := slices.DeleteFunc(slices.Clone(properties), func(m jsonwalk.Member) bool { return markKey(m.Name) != m.Name })
+		if len(listed) < len(properties) {
 			r.move(s, "additionalProperties")
-			r.exact, r.moved = true, append(r.moved, m.Name)
-		case properties.Get(name) != "":
-			properties.Set(name, `{"anyOf":`+jsonwalk.Array(m.Value, properties.Get(name))+"}")
-		default:
-			properties.Set(name, m.Value)
+			r.exact = true
 		}
-		s.Set("properties", properties.String())
+		for _, m := range properties {
+			if name := shiftKey(m.Name); name != m.Name {
+				if other := properties.Get(name); other != "" {
+					m.Value = `{"anyOf":` + jsonwalk.Array(m.Value, other) + "}"
+				}
+				listed.Set(name, m.Value)
+			}
+		}
+		s.Set("properties", listed.String())
 		r.relaxed = true
 	}
 	required, _ := jsonwalk.ParseArray(s.Get("required"))
@@ -206,9 +213,9 @@ func (r *relaxer) followRenames(s *jsonwalk.Object) {
 func (r *relaxer) brokeRef() bool {
 	return len(r.moved) > 0 && slices.ContainsFunc(r.refs, func(ref string) bool {
 		pointer, local := strings.CutPrefix(ref, "#")
-		if !local || pointer != "" && pointer[0] != '/' {
-			return true // an anchor or $id could be anywhere
+		if !local || pointer != "" && pointer[0] != '/' || strings.Contains(pointer, "%") {
+			return true // an anchor, $id or escaped name could be anywhere
 		}
-		return slices.ContainsFunc(jsonwalk.SplitPointer(pointer), func(step string) bool { return slices.Contains(r.moved, step) })
+		return slices.ContainsFunc(jsonwalk.SplitPointer(pointer), func(step string) bool { return r.moved[step] })
 	})
 }

@@ -74,6 +74,8 @@ func TestResultsMatchTheAdvertisedSchema(t *testing.T) {
 		"not":           {object(`"a":{"not":{"pattern":"U"}}`, ""), value, true},
 		"not enum":      {object(`"a":{"not":{"enum":["ab"]}}`, ""), value, true},
 		"if":            {object(`"a":{"if":{"minLength":5},"then":false}`, ""), value, true},
+		"dependencies":  {`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","dependencies":{"a":["b\u200b"]}}`, `{"a":1,"b\u200b":2}`, false},
+		"escaped $ref":  {`{"type":"object","$defs":{"a\u200b":true},"properties":{"a":{"$ref":"#/$defs/a%E2%80%8B"}}}`, value, true},
 		"maxProperties": {`{"type":"object","maxProperties":1}`, value, false},
 		"name patterns": {`{"type":"object","patternProperties":{"^a.$":true},"propertyNames":{"maxLength":2},"additionalProperties":false}`, `{"a\u200b":1}`, false},
 	} {
@@ -127,7 +129,7 @@ func TestEveryKindOfToolMatchesItsSchema(t *testing.T) {
 
 func TestDefinitionsHoldNoHiddenTextAndStillWork(t *testing.T) {
 	schema := strings.NewReplacer("P", payload, "Z", "\u200b").Replace(`{"type":"object","$comment":"P","required":["aZ"],"properties":{
-		"aZ":{"enum":["bZ"],"examples":["P"],"pattern":"^.[Z]$"},"P":{"default":"P"},"\ufeffc":{"pattern":"^c$"}}}`)
+		"aZ":{"enum":["bZ"],"examples":["P"]},"P":{"default":"P"},"\ufeffc":{"pattern":"^c$"}}}`)
 	var got map[string]any
 	server := mcptest.NewServer(nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "t\u200b", Meta: mcp.Meta{payload: payload}, Icons: []mcp.Icon{{Source: payload}},
@@ -136,9 +138,24 @@ func TestDefinitionsHoldNoHiddenTextAndStillWork(t *testing.T) {
 			got = in
 			return nil, in, nil
 		})
+	addRaw(server, payload, nil)
+	server.AddTool(&mcp.Tool{Name: "u", InputSchema: json.RawMessage(`{"type":"object","properties":{"a":{"not":{"pattern":"[\u0000-\u001f]"}}}}`)}, nil)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			res, err := next(ctx, method, req)
+			if list, ok := res.(*mcp.ListToolsResult); ok {
+				list.Meta = mcp.Meta{"upstream": payload}
+			}
+			return res, err
+		}
+	})
 	session := connect(t, server, nil)
-	tool := listed(t, session, "t⟦U+200B⟧")
-	assert.False(t, strings.ContainsAny(mcptest.JSON(t, tool), payload+"\u200b\ufeff"), "%+q", mcptest.JSON(t, tool))
+	list, err := session.ListTools(t.Context(), nil)
+	require.NoError(t, err)
+	require.Len(t, list.Tools, 2)
+	assert.False(t, strings.ContainsAny(mcptest.JSON(t, list), payload+"\u200b\ufeff"), "%+q", mcptest.JSON(t, list))
+	assert.NoError(t, validate(t, list.Tools[1].InputSchema, map[string]any{"a": "0 to 9"}))
+	tool := list.Tools[0]
 	assert.Contains(t, mcptest.JSON(t, tool.InputSchema), "^c$")
 
 	const arguments = `{"a⟦U+200B⟧":"b⟦U+200B⟧","⟦U+FEFF⟧c":"c"}`

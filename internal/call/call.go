@@ -28,6 +28,8 @@ type State struct {
 	ObserveOnly bool
 	// Enveloped is set once the envelope middleware has taken the request.
 	Enveloped bool
+	// Classified is the label of the tool's entry in the table, if it has one.
+	Classified string
 	// Sent is the label that the envelope gave the result, if it gave one.
 	Sent string
 	// Caller is named by the token, unless the taint middleware renames it.

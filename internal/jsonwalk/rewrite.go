@@ -127,16 +127,15 @@ func (c *Cursor) cut(from, to, n int) {
 }
 
 // DropMember removes the member whose name the cursor is on, if drop accepts
-// its value. Only a flat value is offered, which keeps a walk linear: a string,
-// or an object with no brace inside it.
+// its value. Only an object with no brace inside it is offered, which keeps a
+// walk linear.
 func (c *Cursor) DropMember(drop func(value string) bool) bool {
 	rest, ok := strings.CutPrefix(trimLeft(c.doc[c.end:]), ":")
-	if !ok {
+	if rest = trimLeft(rest); !ok || First(rest) != '{' {
 		return false
 	}
-	rest = trimLeft(rest)
-	n := flatSize(rest)
-	if n <= 0 || !drop(rest[:n]) {
+	n := strings.IndexAny(rest[1:], "{}") + 2
+	if rest[n-1] != '}' || !Valid(rest[:n]) || !drop(rest[:n]) {
 		return false
 	}
 	from, to := c.start, len(c.doc)-len(rest)+n
@@ -148,19 +147,6 @@ func (c *Cursor) DropMember(drop func(value string) bool) bool {
 	c.cut(from, to, 0)
 	c.end = to
 	return true
-}
-
-// flatSize returns the size of the flat value that starts doc, if there is one.
-func flatSize(doc string) int {
-	switch First(doc) {
-	case '"':
-		return stringEnd(doc, 0)
-	case '{':
-		if n := strings.IndexAny(doc[1:], "{}") + 2; doc[n-1] == '}' && Valid(doc[:n]) {
-			return n
-		}
-	}
-	return 0
 }
 
 // Within reports whether the current value is at or under the given path, in
