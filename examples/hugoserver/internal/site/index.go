@@ -112,9 +112,10 @@ func (w walk) folder(dir string) []*Page {
 		}
 	}
 	var group sync.WaitGroup
-	for start := 0; start < len(entries); start += 16 {
+	size := len(entries)/32 + 1 // a few large folders must not land in one batch
+	for start := 0; start < len(entries); start += size {
 		batch := func() {
-			for i := start; i < min(start+16, len(entries)); i++ {
+			for i := start; i < min(start+size, len(entries)); i++ {
 				visit(i)
 			}
 		}

@@ -182,15 +182,15 @@ func (s *Site) Backlinks(ctx context.Context, slug string, w Window) (Results, e
 		return keys[urlKey(addresses.of(from).ResolveReference(l.url))] ||
 			l.url.Host == "" && path.IsAbs(l.url.Path) && keys[urlKey(addresses.base(from).JoinPath(l.url.EscapedPath()))]
 	}
-	anchors := map[*Page][]string{}
-	out := ix.query(w, func(p *Page) int {
+	anchors := func(p *Page, most int) (texts []string) {
 		for _, l := range p.links() {
-			if names[l.name] && p.File != target.File && leadsThere(p, l) {
-				anchors[p] = append(anchors[p], l.text)
+			if len(texts) < most && names[l.name] && p.File != target.File && leadsThere(p, l) {
+				texts = append(texts, l.text)
 			}
 		}
-		return min(len(anchors[p]), 1)
-	}, func(p *Page, r *Result) { r.AnchorTexts = anchors[p][:min(len(anchors[p]), 20)] })
+		return texts
+	}
+	out := ix.query(w, func(p *Page) int { return len(anchors(p, 1)) }, func(p *Page, r *Result) { r.AnchorTexts = anchors(p, 20) })
 	out.warnings = append(out.warnings, addresses.warnings()...)
 	return out, nil
 }

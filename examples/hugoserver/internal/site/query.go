@@ -2,8 +2,10 @@ package site
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/mcpcordon/mcpcordon/sanitize"
@@ -36,19 +38,24 @@ type Result struct {
 }
 
 // query ranks pages by score, leaves out those that score 0, and lets explain
-// fill in the results that are in the window.
+// fill in the results that are in the window. It calls score in parallel.
 func (ix *index) query(w Window, score func(*Page) int, explain func(*Page, *Result)) Results {
 	type hit struct {
 		page  *Page
 		score int
 	}
-	var hits []hit
 	pages, warnings := ix.readable()
-	for _, p := range pages {
-		if n := score(p); n > 0 {
-			hits = append(hits, hit{p, n})
-		}
+	hits := make([]hit, len(pages))
+	var group sync.WaitGroup
+	for start, size := 0, len(pages)/runtime.GOMAXPROCS(0)+1; start < len(pages); start += size {
+		group.Go(func() {
+			for i := start; i < min(start+size, len(pages)); i++ {
+				hits[i] = hit{pages[i], score(pages[i])}
+			}
+		})
 	}
+	group.Wait()
+	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.score == 0 })
 	slices.SortStableFunc(hits, func(a, b hit) int { return b.score - a.score })
 	out := Results{Pages: []Result{}, Total: len(hits), warnings: warnings}
 	from := int(min(w.Offset, uint(len(hits))))
