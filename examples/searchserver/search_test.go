@@ -87,8 +87,17 @@ func TestSearchAgreesWithAScan(t *testing.T) {
 	}
 }
 
+func TestEveryTermHoldsSomethingToMatch(t *testing.T) {
+	const separators = " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~" // for SQLite's ascii tokenizer
+	for r := range rune(0x20000) {
+		for _, term := range queryTerms(string(r)) {
+			require.NotEmpty(t, strings.Trim(term.text, separators), "%U", r)
+		}
+	}
+}
+
 func FuzzAPageIsFoundByItsOwnText(f *testing.F) {
-	for _, seed := range []string{"a OR b", `"x`, "ﷺ ½ ㈱", "東京タワー", "e\u0301\u3099", "ﾞ", strings.Repeat("㌀", 40) + "山"} {
+	for _, seed := range []string{"a OR b", `"x`, "ﷺ ½ ㈱", "東京タワー", "e\u0301\u3099", "ﾞ", "\ufe7a", strings.Repeat("㌀", 40) + "山"} {
 		f.Add(seed)
 	}
 	idx, err := openIndex("", "")

@@ -104,7 +104,7 @@ func indexed(text string) string {
 
 func queryTerms(query string) (terms []word) {
 	for _, w := range words(sanitize.Text(query)) {
-		if !slices.Contains(terms, w) {
+		if strings.TrimSpace(w.text) != "" && !slices.Contains(terms, w) { // a lone Arabic vowel sign folds to a space
 			terms = append(terms, w)
 		}
 	}
