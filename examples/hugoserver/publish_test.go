@@ -140,6 +140,7 @@ func TestWithoutHugo(t *testing.T) {
 	a := agent{t, exampletest.Start(t, []string{"PATH=" + t.TempDir()}).Stdio(t, mcptest.Modern, (&person{yes: true}).options())}
 	a.do("update_page", a.on("posts/hello.fr", args{"title": "Salut"}))
 	assert.Equal(t, "fr", a.page("posts/hello.fr").Language)
+	assert.Contains(t, a.refused("create_page", args{"slug": "about.en"}), "already_exists")
 	assert.Contains(t, a.refused("publish_changes", nil), "conda install")
 }
 

@@ -80,7 +80,10 @@ func (s *Site) readConfig(ctx context.Context, args ...string) (config, error) {
 		return config{}, errors.New("the hugo program on the PATH is too old; install 0.157 or later (see https://gohugo.io/installation/)")
 	}
 	if errors.Is(err, errNoHugo) { // reading and editing still work
-		return config{guessed: true, ContentDir: "content", PublishDir: "public", Taxonomies: map[string]string{"tag": "tags", "category": "categories"}}, nil
+		return config{
+			guessed: true, ContentDir: "content", PublishDir: "public", DefaultContentLanguage: "en",
+			Taxonomies: map[string]string{"tag": "tags", "category": "categories"},
+		}, nil
 	} else if err != nil {
 		return config{}, err
 	}

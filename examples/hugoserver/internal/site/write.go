@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -98,9 +99,10 @@ func (s *Site) checkNew(slug string) error {
 		return fail("invalid_slug", "slug", "Hugo would not read %s: it is outside the folders of the site's languages, or in ignoreFiles; "+
 			"list_pages shows where pages go", file)
 	}
+	unnamed := s.config.DefaultContentLanguage // with no Hugo, only a file's name gives it a language
 	for _, p := range ix.pages {
 		switch {
-		case p.path == at.path && p.lang == at.lang, p.File == file:
+		case p.path == at.path && cmp.Or(p.lang, unnamed) == cmp.Or(at.lang, unnamed), p.File == file:
 			return fail("already_exists", "slug", "%s is already there; use update_page, or another slug", p.File)
 		case p.kind == Bundle && strings.HasPrefix(strings.ToLower(file), strings.ToLower(path.Dir(p.File))+"/") && (at.kind != Bundle || at.path != p.path):
 			return fail("invalid_slug", "slug", "it is inside the bundle %s, where Hugo would not build it as a page", p.Slug)
