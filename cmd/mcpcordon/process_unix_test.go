@@ -5,6 +5,7 @@ package main
 import (
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -14,6 +15,9 @@ import (
 )
 
 func TestChildrenOfAHungServerAreEnded(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("sh is not installed")
+	}
 	// The child holds a pipe open for as long as it lives.
 	fifo := filepath.Join(t.TempDir(), "fifo")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
