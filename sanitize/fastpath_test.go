@@ -112,6 +112,17 @@ func TestSettledAgreesWithNorm(t *testing.T) {
 	assert.Greater(t, pairs, 10000)
 }
 
+func TestEveryMarkIsPutInOrder(t *testing.T) {
+	for r := range rune(0x30000) {
+		if propsOf(r)&mark == 0 {
+			continue
+		}
+		for _, s := range []string{"a" + string(r) + "\u0323", "a\u0345" + string(r)} {
+			require.Equal(t, norm.NFC.String(s), Text(s), "%U", r)
+		}
+	}
+}
+
 func TestIndexAgreesWithRuns(t *testing.T) {
 	run := 0
 	for r := range rune(utf8.MaxRune + 1) {

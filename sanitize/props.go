@@ -53,7 +53,7 @@ const (
 	leadJamo   // a Hangul leading consonant
 	vowelJamo  // a Hangul vowel
 	hieroglyph // an Egyptian hieroglyph
-	nfcNo      // never occurs in NFC
+	nfcNo      // never occurs in NFC, or is a mark that only norm can judge
 	nfcMaybe   // may compose with an earlier character
 	nfcBase    // may compose with a later character, or has a decomposition
 	accent     // U+0300 and U+0301, which often stay apart from their letter

@@ -15,6 +15,8 @@ for (const [name, version] of Object.entries(pinned)) {
 
 const load = async (path) => (await import(`${UNICODE}/${path}.mjs`)).default;
 const ucd = (path) => Object.values(json(`node_modules/${UCD}/${path}.json`))[0];
+// The package's version can be ahead of the data in it.
+const ucdEdition = Math.max(...ucd('DerivedAge').map((row) => Number(row.unicodeVersion))).toFixed(1);
 const parse = (hex) => parseInt(hex, 16);
 const hex = (c) => '0x' + c.toString(16).toUpperCase().padStart(4, '0');
 
@@ -91,6 +93,8 @@ const quickCheck = (value) =>
       ),
   );
 const nfcNo = quickCheck('N');
+// A mark that is newer than the normalization data may have any combining class.
+const newMark = and(mark, (c) => !combiningClass.has(c));
 const nfcMaybe = quickCheck('M');
 const accent = list(0x0300, 0x0301);
 const composites = [...decompositions].filter(([c]) => !nfcNo(c));
@@ -141,7 +145,7 @@ const ofVisible = {
   leadJamo: await property('Grapheme_Cluster_Break', 'L'),
   vowelJamo: and(await property('Grapheme_Cluster_Break', 'V'), await property('Script', 'Hangul')),
   hieroglyph: await property('Script', 'Egyptian_Hieroglyphs'),
-  nfcNo,
+  nfcNo: or(nfcNo, newMark),
   nfcMaybe,
   nfcBase: or(composesWith(nfcMaybe), list([...decompositions.keys()]), span(0x1100, 0x1112), span(0xac00, 0xd7a3)),
   accent,
@@ -180,7 +184,7 @@ writeFileSync(
 // the Unicode License (https://www.unicode.org/license.txt).
 //
 //   - Character properties: Unicode ${UNICODE.split('-').pop()}, from ${UNICODE} ${pinned[UNICODE]}.
-//   - Variation sequences and normalization: Unicode ${pinned[UCD]}, from ${UCD} ${pinned[UCD]}.
+//   - Variation sequences and normalization: Unicode ${ucdEdition}, from ${UCD} ${pinned[UCD]}.
 
 package sanitize
 
