@@ -265,7 +265,7 @@ func TestResourceUpdatesUseMarkedURIs(t *testing.T) {
 	for _, version := range mcptest.Versions {
 		subscribed, updated := make(chan string, 1), make(chan string, 100)
 		server := mcptest.NewServer(&mcp.ServerOptions{
-			HasResources: true,
+			Capabilities: &mcp.ServerCapabilities{Resources: &mcp.ResourceCapabilities{Subscribe: true}},
 			SubscribeHandler: func(_ context.Context, req *mcp.SubscribeRequest) error {
 				subscribed <- req.Params.URI
 				return nil

@@ -24,8 +24,8 @@ func need(t *testing.T, what string, command ...string) {
 }
 
 func needNode(t *testing.T) {
-	need(t, "Node 24, and npm ci in interop/", "node", "-e",
-		`process.exitCode = parseInt(process.versions.node) >= 24 && fs.existsSync("node_modules/@modelcontextprotocol/conformance") ? 0 : 1`)
+	need(t, "Node 26, and npm ci in interop/", "node", "-e",
+		`process.exitCode = parseInt(process.versions.node) >= 26 && fs.existsSync("node_modules/@modelcontextprotocol/conformance") ? 0 : 1`)
 }
 
 func build(t *testing.T, sources ...string) string {

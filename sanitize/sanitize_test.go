@@ -187,12 +187,12 @@ func TestRestoreRefuses(t *testing.T) {
 		four + "\x00" + four + "\ue000" + four:         errPayload,
 		strings.Repeat("\u2060", 5) + four:             errPayload,
 		"⟦U+00AD⟧ ⟦U+27E6⟧ " + four + tags("a"):        errPayload,
-		"⟦U+0041⟧":        errForeign,
-		"⟦U+000A⟧":        errForeign,
-		"⟦U+D800⟧":        errForeign,
-		"⟦U+FFFFFF⟧":      errForeign,
-		"⟦U+00200B⟧":      errForeign,
-		"⟦U+27E6 U+200B⟧": errForeign,
+		"⟦U+0041⟧":                                     errForeign,
+		"⟦U+000A⟧":                                     errForeign,
+		"⟦U+D800⟧":                                     errForeign,
+		"⟦U+FFFFFF⟧":                                   errForeign,
+		"⟦U+00200B⟧":                                   errForeign,
+		"⟦U+27E6 U+200B⟧":                              errForeign,
 	} {
 		restored, err := Restore("secret " + s)
 		require.ErrorIs(t, err, want, "%+q", s)

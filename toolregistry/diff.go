@@ -3,14 +3,13 @@ package toolregistry
 import (
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpcordon/mcpcordon/sanitize"
 )

@@ -182,8 +182,11 @@ func (v visitor) visit(ctx context.Context, server *mcp.Server) (*Snapshot, erro
 	}
 	defer func() {
 		// Close waits for handlers, and one that hangs must not outlast ctx.
-		closed := make(chan error, 1)
-		go func() { closed <- served.Close() }()
+		closed := make(chan struct{})
+		go func() {
+			defer close(closed)
+			_ = served.Close() // the listing is already in hand, or has failed
+		}()
 		select {
 		case <-closed:
 		case <-ctx.Done():

@@ -3,6 +3,8 @@ package toolregistry
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +13,6 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"

@@ -100,7 +100,7 @@ func (p *Pin) Middleware(next mcp.MethodHandler) mcp.MethodHandler {
 			if err != nil {
 				return nil, err
 			}
-			return &mcp.ListToolsResult{Tools: tools, Cacheable: mcp.Cacheable{CacheScope: "private"}}, nil
+			return &mcp.ListToolsResult{Tools: tools, CacheScope: "private"}, nil
 		case methodCall:
 			if err := p.checkCall(ctx, next, session, req); err != nil {
 				return nil, err

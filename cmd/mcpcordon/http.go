@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -84,9 +85,7 @@ func (o originTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("the server pointed to another origin, which is not followed: give that URL as TARGET if you trust it")
 	}
 	req = req.Clone(req.Context())
-	for name, values := range o.header {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, o.header)
 	if host := o.header.Get("Host"); host != "" {
 		req.Host = host
 	}

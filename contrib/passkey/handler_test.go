@@ -33,7 +33,7 @@ func TestEnrolmentLinkWorksOnce(t *testing.T) {
 	link, token, _ := strings.Cut(w.invite("editor"), "#")
 	challenge := passkeytest.Post(t, link, "token", token).Challenge
 	var wg sync.WaitGroup
-	for _, seed := range strings.Split("abcdefghij", "") {
+	for seed := range strings.SplitSeq("abcdefghij", "") {
 		credential := passkeytest.Key{Seed: seed, Origin: w.origin}.Create(t, challenge)
 		wg.Go(func() {
 			passkeytest.Post(t, link, "token", token, "credential", credential, "name", " my\x1b[31m\nphone")

@@ -2,10 +2,10 @@ package redisstore
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/mcpcordon/mcpcordon/confirm"

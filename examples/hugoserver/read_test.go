@@ -21,9 +21,8 @@ func TestListSearchAndRelated(t *testing.T) {
 	assert.Equal(t, []string{"_index", "about", "posts/_index", "posts/compost", "posts/guest-tips", "posts/hello", "posts/hello.fr", "posts/tomatoes/index", "soft"},
 		a.slugs("list_pages", nil))
 	window := get[site.Results](a, "list_pages", args{"section": "posts", "offset": 1, "limit": 1})
-	assert.Equal(t, site.Results{Total: 6, NextOffset: 2, Pages: []site.Result{{Summary: site.Summary{
-		Slug: "posts/compost", Title: "Compost in three bins", Kind: site.Single, Language: window.Pages[0].Language, Date: "2026-03-14",
-	}}}}, window)
+	assert.Equal(t, site.Results{Total: 6, NextOffset: 2, Pages: []site.Result{{
+		Slug: "posts/compost", Title: "Compost in three bins", Kind: site.Single, Language: window.Pages[0].Language, Date: "2026-03-14"}}}, window)
 	assert.Empty(t, a.slugs("list_pages", args{"offset": 1000}))
 
 	assert.Equal(t, []string{"posts/compost", "posts/hello", "posts/tomatoes/index", "soft"}, a.slugs("search_content", args{"query": "COMPOST"}))

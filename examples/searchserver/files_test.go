@@ -154,7 +154,7 @@ func TestCraftedMarkdownIsGivenUpOn(t *testing.T) {
 	assert.ErrorContains(t, err, "too complex")
 	assert.Eventually(t, func() bool {
 		stacks := make([]byte, 1<<20)
-		return !strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "goldmark/parser")
+		return !strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "goldmark/v2/parser")
 	}, time.Minute, 50*time.Millisecond, "the parser must stop too")
 	if !testing.Short() {
 		_, err = render("[a]: x '"+strings.Repeat("x", 100_000)+"'\n\n"+strings.Repeat("[a] ", 340), time.Minute)

@@ -7,14 +7,13 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
 )
 
 // HTML inside Markdown is let through, for htmltext to judge what it hides. Tables
 // stay as lines of text: a few kilobytes can describe millions of cells.
-var markdown = goldmark.New(goldmark.WithRendererOptions(html.WithUnsafe(), html.WithHardWraps()))
+var markdown, toHTML = parser.New(), html.New(html.WithUnsafe(), html.WithHardWraps())
 
 // render turns Markdown into HTML. Crafted Markdown takes quadratic time or
 // space, so it runs apart and both are bounded.
@@ -27,7 +26,10 @@ func render(source string, patience time.Duration) (string, error) {
 	defer r.Close()
 	state := stoppable{parser.NewContext(), make(chan struct{})}
 	defer close(state.stop)
-	go func() { w.CloseWithError(markdown.Convert([]byte(source), w, parser.WithContext(state))) }()
+	go func() {
+		text := []byte(source)
+		w.CloseWithError(toHTML.Render(w, text, markdown.Parse(text, parser.WithContext(state))))
+	}()
 	defer time.AfterFunc(patience, func() { w.CloseWithError(tooComplex) }).Stop()
 	rendered, err := io.ReadAll(io.LimitReader(r, maxFileSize))
 	if len(rendered) == maxFileSize {

@@ -2,10 +2,9 @@ package jsonwalk
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Member is a name and the JSON text of its value.

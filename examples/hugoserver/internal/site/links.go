@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	goldhtml "github.com/yuin/goldmark/renderer/html"
-	goldtext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	goldhtml "github.com/yuin/goldmark/v2/renderer/html"
+	goldtext "github.com/yuin/goldmark/v2/text"
 	"golang.org/x/net/html"
 )
 
@@ -32,10 +32,10 @@ type link struct {
 var (
 	refShortcode = regexp.MustCompile(`\{\{[<%]\s*(?:rel)?ref\s+(.*?)\s*/?[>%]\}\}`)
 	refArgument  = regexp.MustCompile("(?:(\\w+)\\s*=\\s*)?(\"[^\"]*\"|`[^`]*`|\\S+)")
-	markdown     = goldmark.New(
-		goldmark.WithExtensions(extension.Linkify, extension.Footnote, extension.DefinitionList), // those of Hugo's that affect links
-		goldmark.WithRendererOptions(goldhtml.WithUnsafe()),                                      // its output is only tokenized
-	)
+
+	// These are the extensions of Hugo's that affect links. The HTML is only tokenized.
+	markdown = parser.New(parser.WithExtensions(extension.NewLinkifyParser(), extension.NewFootnoteParser(), extension.NewDefinitionListParser()))
+	renderer = goldhtml.New(goldhtml.WithUnsafe(), goldhtml.WithExtensions(extension.NewFootnoteHTMLRenderer(), extension.NewDefinitionListHTMLRenderer()))
 )
 
 // linksIn finds the links in the body of a file. A shortcode is no valid destination to a
@@ -100,14 +100,14 @@ func toHTML(file string, body []byte) *bytes.Buffer {
 		return bytes.NewBuffer(body)
 	}
 	var page bytes.Buffer
-	tree := markdown.Parser().Parse(goldtext.NewReader(body))
+	tree := markdown.Parse(body)
 	_ = ast.Walk(tree, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
 		if node.Kind() == ast.KindLink {
-			node.SetAttributeString(fromMarkdown, "")
+			node.SetAttribute(fromMarkdown, goldtext.NewMultiLineValue("", goldtext.IdentityDecoder))
 		}
 		return ast.WalkContinue, nil
 	})
-	_ = markdown.Renderer().Render(&page, body, tree) // only the writer could fail
+	_ = renderer.Render(&page, body, tree) // only the writer could fail
 	return &page
 }
 
