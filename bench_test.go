@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -192,9 +193,11 @@ func repeat(times int, operation func()) func() {
 	}
 }
 
-// allocated returns the bytes that operation allocates. The least of several
-// samples leaves out the refilling of encoding/json's pools; the cordon has none.
+// allocated returns the bytes that operation allocates once encoding/json's pools
+// are full. They are kept for each processor, and a collection empties them.
 func allocated(operation func()) float64 {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var samples []float64
 	for range 15 {
 		var before, after runtime.MemStats
